@@ -1,0 +1,1 @@
+"""Whole folders: index, search and label."""
