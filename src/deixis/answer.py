@@ -25,6 +25,9 @@ class Match:
     index: int | None = None
     """Which of the scene's regions, or of the boxes given to `see`. None for a box around several."""
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"xyxy": [round(x, 2) for x in self.xyxy], "confidence": round(self.confidence, 4), "label": self.label}
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -78,21 +81,13 @@ class Answer:
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--json` prints."""
-        matches = [
-            {
-                "xyxy": [round(x, 2) for x in match.xyxy],
-                "confidence": round(match.confidence, 4),
-                "label": match.label,
-            }
-            for match in self.matches
-        ]
         scene = self.scene
         return {
             "image": scene.name,
             "width": scene.width,
             "height": scene.height,
             "text": self.text,
-            "matches": matches,
+            "matches": [match.to_dict() for match in self.matches],
         }
 
     def marks(self, *, explain: bool = False) -> list[Mark]:
