@@ -1,0 +1,19 @@
+"""What the commands that read a whole folder share."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from typer import Option
+
+from deixis.collection.walking import Skipped
+
+Every = Annotated[float | None, Option(metavar="SECONDS", help="Take videos too, one frame in this many seconds.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto.")]
+
+
+def tell_skipped(skipped: Iterable[Skipped]) -> None:
+    from deixis.progress import tell
+
+    for each in skipped:
+        # A file's name may hold a line break, or codes that a terminal would obey.
+        tell("skipped " + "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(each)))

@@ -1,0 +1,129 @@
+"""Run one function over a folder's files, in this process or on the workers of a Ray cluster."""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from deixis.collection.walking import File
+from deixis.errors import DeixisError
+from deixis.extras import require
+from deixis.model import Model, load
+from deixis.reasoning.weights import DEFAULT, FILES
+from deixis.storage import fingerprint
+from deixis.vision.eye import Quality
+
+Result = TypeVar("Result")
+Work = Callable[[Model, Sequence[File]], Iterable[Result]]
+
+MAX_BATCH_FILES = 128
+MAX_BATCH_BYTES = 2**29  # a long video is a batch of its own
+BATCHES_A_WORKER = 8  # at least, so that the workers finish together
+
+
+def run(work: Work[Result], model: Model, files: Sequence[File], *, ray: str | None = None) -> Iterator[Result]:
+    """What `work` yields for the files. `ray` is a cluster's address.
+
+    There `work` gets one batch at a time, and gets it again if its worker dies. Each batch's results arrive once,
+    together and in order, and the batches in any order.
+    """
+    if ray is None:
+        return iter(work(model, files))
+    require("ray", "--ray")
+    return _on_ray(work, model, files, ray) if files else iter(())
+
+
+def model_fingerprint(model: Model) -> str:
+    """Of all that the model's answers depend on."""
+    eye = model.eye
+    return fingerprint(eye.fingerprint, eye.quality, eye.precision, *(model.weights.folder / name for name in FILES))
+
+
+def batches(files: Sequence[File], workers: int) -> Iterator[Sequence[File]]:
+    most = min(max(len(files) // (workers * BATCHES_A_WORKER), 1), MAX_BATCH_FILES)
+    start = size = 0
+    for index, file in enumerate(files):
+        if index > start and (index - start == most or size + file.size > MAX_BATCH_BYTES):
+            yield files[start:index]
+            start, size = index, 0
+        size += file.size
+    yield files[start:]
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """How a worker loads the caller's model. Shipped weights lie wherever deixis is installed."""
+
+    folder: Path | None
+    quality: Quality
+    device: str
+    fingerprint: str
+
+    def load(self) -> Model:
+        model = load(self.folder, quality=self.quality, threads=1, device=self.device)
+        if model_fingerprint(model) != self.fingerprint:
+            raise DeixisError(
+                f"{model.weights.folder}: a worker's model differs from this one; "
+                "give every machine the same deixis and the same weights."
+            )
+        return model
+
+
+class _Worker:
+    def __init__(self, work: Work[Any], recipe: _Recipe) -> None:
+        self._work, self._recipe = work, recipe
+        self._model: Model | None = None
+
+    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+        """A refusal travels as a value, so that it reaches the caller as it was raised."""
+        try:
+            self._model = self._model or self._recipe.load()
+            return {"results": pickle.dumps(list(self._work(self._model, pickle.loads(row["files"]))))}
+        except DeixisError as error:
+            return {"results": pickle.dumps(error)}
+
+
+def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: str) -> Iterator[Result]:
+    folder, on_gpu = model.weights.folder, model.eye.precision == "float32"
+    recipe = _Recipe(
+        None if folder == DEFAULT else folder.absolute(),
+        model.eye.quality,
+        "cuda" if on_gpu else "cpu",
+        model_fingerprint(model),
+    )
+    with _connected(address) as ray:
+        workers = max(int(ray.cluster_resources().get("GPU" if on_gpu else "CPU", 0)), 1)
+        rows = [{"files": pickle.dumps(batch)} for batch in batches(files, workers)]
+        done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+            _Worker,
+            fn_constructor_args=(work, recipe),
+            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(rows))),
+            num_cpus=1,
+            num_gpus=int(on_gpu),
+        )
+        for row in done.iter_rows():
+            results = pickle.loads(row["results"])
+            if isinstance(results, DeixisError):
+                raise results
+            yield from results
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    import ray
+    import ray.data
+
+    ours = not ray.is_initialized()
+    try:
+        if ours:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise DeixisError(f"{address}: no Ray cluster answers there; start one, and give its HOST:PORT.") from error
+    try:
+        yield ray
+    finally:
+        if ours:
+            ray.shutdown()
