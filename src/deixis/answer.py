@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from deixis.drawing import Mark, draw_marks
+from deixis.explaining import describe, draw_figure
 from deixis.language import Expression, SubExpression
 from deixis.photos import PhotoSource, read_photo
 from deixis.vision.scene import Scene
@@ -102,9 +103,15 @@ class Answer:
         return marks
 
     def draw(self, photo: PhotoSource | None = None, *, explain: bool = False) -> Image.Image:
-        """The boxes on the photo, or else on the scene's small preview of it."""
+        """The boxes on the photo, or else on the scene's small preview of it.
+
+        Args:
+            explain: Gives the figure of the reasoning: the parse, a panel for each step, and the answer.
+        """
         image = read_photo(self.scene.preview if photo is None else photo).image
-        return draw_marks(image, (self.scene.width, self.scene.height), [self.marks(explain=explain)])
+        if explain:
+            return draw_figure(image, [describe(self)])
+        return draw_marks(image, (self.scene.width, self.scene.height), [self.marks()])
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,8 @@ class Mark:
     """Without a box, the caption goes at the bottom."""
     caption: str
     faint: bool = False
+    colour: str | None = None
+    """In place of its group's."""
 
 
 def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequence[Mark]]) -> Image.Image:
@@ -32,7 +35,7 @@ def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequ
     scale = max(*image.size, MIN_SIDE) / max(frame)
     canvas = image.resize((max(round(frame[0] * scale), 1), max(round(frame[1] * scale), 1)))
     pen, unit = ImageDraw.Draw(canvas), max(canvas.size) / MIN_SIDE
-    marks = [(mark, PALETTE[index % len(PALETTE)]) for index, group in enumerate(groups) for mark in group]
+    marks = [(mark, mark.colour or colour) for group, colour in zip(groups, cycle(PALETTE)) for mark in group]
     for mark, colour in marks:
         if mark.xyxy:
             width = round(unit * (1 if mark.faint else 3))

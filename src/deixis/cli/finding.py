@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Photo, Quality, Threads
-from deixis.cli.pictures import check_photo, draw_on
+from deixis.cli.pictures import check_photo, draw_on, draw_reasoning
 
 
 def find(
@@ -20,7 +20,7 @@ def find(
     every: Annotated[bool, Option("--all", help="Give all that fit, not the best one.")] = False,
     min_confidence: Annotated[float | None, Option(metavar="P", help="0 always chooses.")] = None,
     draw: Draw = None,
-    explain: Annotated[bool, Option("--explain", help="Show the parse and each step of reasoning.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Show each step of reasoning, also in --draw.")] = False,
     model: ModelFolder = None,
     quality: Quality = "fast",
     threads: Threads = None,
@@ -41,8 +41,10 @@ def find(
         print(json.dumps(answer.to_dict()) if as_json else "\n".join(answer_lines(answer)))
         if explain:
             print("\n".join(trace_lines(answer.trace)), file=sys.stderr if as_json else sys.stdout)
-    if draw:
-        draw_on(photo, scene, [answer.marks(explain=explain) for answer in answers], draw)
+    if draw and explain:
+        draw_reasoning(photo, answers, draw)
+    elif draw:
+        draw_on(photo, scene, [answer.marks() for answer in answers], draw)
     raise Exit(0 if any(answers) else 1)
 
 

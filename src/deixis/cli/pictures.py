@@ -1,5 +1,6 @@
 """The photo that a command reads, and the picture that `--draw` writes."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,8 +8,11 @@ from typing import TYPE_CHECKING
 from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
+    from deixis.answer import Answer
     from deixis.drawing import Mark
     from deixis.vision.scene import Scene
+
+MOST_FIGURES = 8  # more would not fit in the 16,383 rows of a WebP file
 
 
 def check_photo(photo: Path, draw: Path | None) -> None:
@@ -28,3 +32,15 @@ def draw_on(photo: Path, scene: "Scene", marks: Sequence[Sequence["Mark"]], out:
     from deixis.photos import read_photo
 
     save_picture(draw_marks(read_photo(photo).image, (scene.width, scene.height), marks), out)
+
+
+def draw_reasoning(photo: Path, answers: Sequence["Answer"], out: Path) -> None:
+    from deixis.drawing import save_picture
+    from deixis.explaining import describe, draw_figure
+    from deixis.photos import read_photo
+
+    if len(answers) > MOST_FIGURES:
+        print(f"{out}: shows only the boxes; give at most {MOST_FIGURES} texts to see their steps.", file=sys.stderr)
+        draw_on(photo, answers[0].scene, [answer.marks(explain=True) for answer in answers], out)
+    else:
+        save_picture(draw_figure(read_photo(photo).image, [describe(answer) for answer in answers]), out)

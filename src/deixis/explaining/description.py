@@ -7,13 +7,14 @@ import numpy as np
 
 from deixis.boxes import iou
 from deixis.drawing import PALETTE
+from deixis.explaining.curves import curves
 from deixis.language import Expression
 
 if TYPE_CHECKING:
     from deixis.answer import Answer, Step
 
-EDGES_INTO_SUBJECT, OTHER_EDGES = 3, 6  # of a step's K x K, most of which carry next to nothing
-FAINTEST_EDGE = 0.01
+EDGES_INTO_SUBJECT, OTHER_EDGES = 3, 3  # of a step's K x K, most of which carry next to nothing
+FAINTEST_EDGE = 0.02
 
 
 def describe(answer: "Answer") -> dict[str, Any]:
@@ -23,7 +24,8 @@ def describe(answer: "Answer") -> dict[str, Any]:
     """
     trace = answer.trace
     chunks = _chunks(answer)
-    steps = [_step(step, trace.expression, chunks) for step in trace.steps]
+    steps = [_step(answer, step, chunks) for step in trace.steps]
+    names = {chunk["region"]: chunk["text"] for chunk in chunks} if answer else {}
     return answer.to_dict() | {
         "closest": answer.closest and answer.closest.to_dict(),
         "ambiguous": answer.ambiguous,
@@ -31,8 +33,8 @@ def describe(answer: "Answer") -> dict[str, Any]:
         "spans": _spans(answer, chunks, steps),
         "chunks": chunks,
         "regions": [
-            {"xyxy": xyxy, "label": label}
-            for xyxy, label in zip(trace.xyxy.round(2).tolist(), trace.labels, strict=True)
+            {"xyxy": xyxy, "label": names.get(region, trace.labels[region])}
+            for region, xyxy in enumerate(trace.xyxy.round(2).tolist())
         ],
         "steps": steps,
     }
@@ -71,8 +73,8 @@ def _region(answer: "Answer", chunk: int) -> int | None:
     return int(iou(np.array([box]), trace.xyxy).argmax())
 
 
-def _step(step: "Step", expression: Expression, chunks: list[dict[str, Any]]) -> dict[str, Any]:
-    link = step.sub_expression
+def _step(answer: "Answer", step: "Step", chunks: list[dict[str, Any]]) -> dict[str, Any]:
+    expression, link = answer.trace.expression, step.sub_expression
     relation = " ".join(expression.words[index] for index in link.relation)
     subject, landmark = chunks[link.subject], chunks[link.object]
     visual, categorical = (np.flatnonzero(gate).tolist() for gate in step.gates)
@@ -86,11 +88,11 @@ def _step(step: "Step", expression: Expression, chunks: list[dict[str, Any]]) ->
         "gates": {"visual": visual, "categorical": categorical},
         "active": np.flatnonzero(step.node_weights.any(axis=0)).tolist(),
         "weights": step.node_weights.mean(axis=0, dtype=float).round(4).tolist(),
-        "edges": _edges(step, subject["region"]),
+        "edges": _edges(answer, step, subject["region"]),
     }
 
 
-def _edges(step: "Step", subject: int | None) -> list[dict[str, Any]]:
+def _edges(answer: "Answer", step: "Step", subject: int | None) -> list[dict[str, Any]]:
     """The strongest edges into the subject's region, then those that gave most to the other heavy regions."""
     weights = step.edge_weights.mean(axis=0, dtype=float)
     carried = weights * step.node_weights.mean(axis=0)[:, None]
@@ -100,10 +102,11 @@ def _edges(step: "Step", subject: int | None) -> list[dict[str, Any]]:
         carried[subject] = 0
     strongest = np.argsort(-carried, axis=None)[:OTHER_EDGES]
     pairs += [divmod(at, len(weights)) for at in strongest if carried.flat[at] >= FAINTEST_EDGE]
+    edges = [(int(source), int(target)) for target, source in pairs if weights[target, source] >= FAINTEST_EDGE]
+    drawn = curves(answer.trace.xyxy, edges, max(answer.scene.width, answer.scene.height))
     return [
-        {"from": int(source), "to": int(target), "weight": round(float(weights[target, source]), 4)}
-        for target, source in pairs
-        if weights[target, source] >= FAINTEST_EDGE
+        {"from": source, "to": target, "weight": round(float(weights[target, source]), 4), "curve": curve}
+        for (source, target), curve in zip(edges, drawn, strict=True)
     ]
 
 
