@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from deixis.paraphrase.results import Comparison, Group
 from deixis.paraphrase.sightings import Sighting, sighting_of
 from deixis.paraphrase.weights import ParaphraseWeights
 from deixis.photos import PhotoSource
-from deixis.reasoning.plurals import with_singulars
+from deixis.reasoning.plurals import singulars_of, with_singulars
 from deixis.reasoning.question import ask
 from deixis.reasoning.reading import Reader
 from deixis.reasoning.reasoner import Reasoned, Reasoner
@@ -32,7 +33,7 @@ from deixis.runtime import Runtime
 from deixis.vision.eye import PATCHES, Channels, Eye, Quality, scene_fingerprint
 from deixis.vision.scene import Scene
 
-TEXTS_A_BATCH = 256
+QUESTIONS_A_BATCH = 40
 
 
 def load(
@@ -67,8 +68,8 @@ class Model:
         self.eye = Eye(self.backbone, runtime, quality)
         labels = dict(zip(LABELS, np.load(self.backbone / "labels.npy"), strict=True))
         self.text_tower = TextTower(self.backbone, runtime)
-        self._reader = Reader(self.text_tower, labels, weights.glossary)
-        self._reasoner = Reasoner(weights.folder, Runtime(threads=1))  # too small to gain from threads or a GPU
+        self.reader = Reader(self.text_tower, labels, weights.glossary)
+        self.reasoner = Reasoner(weights.folder, Runtime(threads=1))  # too small to gain from threads or a GPU
 
     def see(self, photo: PhotoSource, *, boxes: ArrayLike | None = None, channels: Channels = "rgb") -> Scene:
         """The slow step, done once for a photo: a path, bytes, an open file, a PIL image or an array.
@@ -106,18 +107,30 @@ class Model:
         min_confidence: float | None = None,
     ) -> list[Answer]:
         """`find` for many texts, as one batch, with the same answers."""
+        return next(self.find_across([scene], texts, limit=limit, min_confidence=min_confidence))
+
+    def find_across(
+        self,
+        scenes: Iterable[Scene | PhotoSource],
+        texts: Iterable[str],
+        *,
+        limit: int | None = 1,
+        min_confidence: float | None = None,
+    ) -> Iterator[list[Answer]]:
+        """`find_each` for one scene after another, with the same answers. The texts are read only once."""
         if isinstance(texts, str):
             raise DeixisError("texts is one string; give a list of them, or call find.")
         if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
             raise DeixisError(f"limit is {limit!r}; give a whole number from 1, or None for all that fit.")
         if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
             raise DeixisError(f"min_confidence is {min_confidence!r}; give a number from 0 to 1.")
-        expressions = [parse(text) for text in texts]
-        scene = self._seen(scene)
-        if not len(scene):
-            return [nothing_to_choose(scene, expression) for expression in expressions]
-        calibration = self.weights.calibration
-        return [decide(each, calibration, limit, min_confidence) for each in self._in_batches(scene, expressions)]
+        expressions, calibration = [parse(text) for text in texts], self.weights.calibration
+        return (
+            [decide(each, calibration, limit, min_confidence) for each in reasoned]
+            if len(scene)
+            else [nothing_to_choose(scene, expression) for expression in expressions]
+            for scene, reasoned in self.reason_across(map(self._seen, scenes), expressions)
+        )
 
     def same(
         self, scene: Scene | PhotoSource, first: str, second: str, *, context: tuple[str, str] | None = None
@@ -158,20 +171,25 @@ class Model:
         descriptions = {phrase: phrase.description() for phrase in phrases}
         distinct = {words: phrase for phrase, words in descriptions.items()} if len(scene) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
-        reasoned = zip(expressions, self._in_batches(scene, list(expressions.values())), strict=True)
+        reasoned = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
         found = {words: sighting_of(each, self.weights.calibration) for words, each in reasoned}
         return {phrase: found.get(words, Sighting()) for phrase, words in descriptions.items()}
 
     def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[Reasoned]:
         """The network's raw outputs, before calibration and any decision."""
-        return with_singulars(
-            lambda all_asked: self._reasoner.reason([ask(scene, each) for each in self._reader.read(all_asked)]),
-            expressions,
-        )
+        return next(self.reason_across([scene], expressions))[1]
 
-    def _in_batches(self, scene: Scene, expressions: Sequence[Expression]) -> Iterator[Reasoned]:
-        for start in range(0, len(expressions), TEXTS_A_BATCH):
-            yield from self.reason(scene, expressions[start : start + TEXTS_A_BATCH])
+    def reason_across(
+        self, scenes: Iterable[Scene], expressions: Sequence[Expression]
+    ) -> Iterator[tuple[Scene, list[Reasoned]]]:
+        """`reason`, in batches that span scenes. A scene without regions gets an empty list."""
+        singulars = singulars_of(expressions)
+        readings, scenes = self.reader.read([*expressions, *singulars.values()]), iter(scenes)
+        while batch := list(islice(scenes, max(QUESTIONS_A_BATCH // max(len(readings), 1), 1))):
+            questions = [ask(scene, reading) for scene in batch if len(scene) for reading in readings]
+            answers = iter(self.reasoner.reason(questions))
+            for scene in batch:
+                yield scene, with_singulars(list(islice(answers, len(readings))), singulars) if len(scene) else []
 
     def _seen(self, scene: Scene | PhotoSource) -> Scene:
         if not isinstance(scene, Scene):

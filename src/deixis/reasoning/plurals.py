@@ -3,7 +3,7 @@
 Plurals in training are nearly all true, so on its own word the finder boxes a third of absent ones.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,16 +16,19 @@ from deixis.reasoning.reasoner import Reasoned
 SINGULARS = {plural_of(label): label for label in LABELS}
 
 
-def with_singulars(
-    reason: Callable[[list[Expression]], list[Reasoned]], expressions: Sequence[Expression]
-) -> list[Reasoned]:
-    """A plural's logit of presence becomes the mean of its own and its bare noun's."""
+def singulars_of(expressions: Sequence[Expression]) -> dict[int, Expression]:
+    """The bare noun of each plural, by the plural's index."""
     nouns = {}
     for index, expression in enumerate(expressions):
         if expression.plural and (noun := expression.noun(expression.subject)):
             with suppress(DeixisError):
                 nouns[index] = parse(SINGULARS.get(noun, noun))
-    answers = reason([*expressions, *nouns.values()])
-    for index, singular in zip(nouns, answers[len(expressions) :], strict=True):
-        answers[index] = replace(answers[index], present=(answers[index].present + singular.present) / 2)
-    return answers[: len(expressions)]
+    return nouns
+
+
+def with_singulars(answers: list[Reasoned], plurals: Collection[int]) -> list[Reasoned]:
+    """The answers end with those for the plurals' nouns. A plural's logit of presence becomes the mean of both."""
+    asked = answers[: len(answers) - len(plurals)]
+    for index, singular in zip(plurals, answers[len(asked) :], strict=True):
+        asked[index] = replace(asked[index], present=(asked[index].present + singular.present) / 2)
+    return asked

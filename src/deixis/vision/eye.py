@@ -1,11 +1,13 @@
 """From a photo to its scene."""
 
 import io
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from deixis.backbone import cache
 from deixis.backbone.vision import VisionTower, fit_to_grid
@@ -31,6 +33,18 @@ def scene_fingerprint() -> str:
     return fingerprint(cache.FINGERPRINT, RECIPE, PATCHES, REGION_HEAD)
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A decoded photo, at the backbone's size. `width` and `height` are those of the upright original."""
+
+    image: Image.Image
+    width: int
+    height: int
+    blank: bool
+    name: str | None
+    preview: bytes
+
+
 class Eye:
     def __init__(self, backbone: Path, runtime: Runtime, quality: Quality) -> None:
         self.quality, self.precision = quality, runtime.precision
@@ -39,17 +53,23 @@ class Eye:
         self._finder = RegionFinder(REGION_HEAD, runtime)
 
     def see(self, source: PhotoSource, *, boxes: ArrayLike | None = None, channels: Channels = "rgb") -> Scene:
+        return self.look(self.prepare(source, channels=channels), boxes=boxes)
+
+    def prepare(self, source: PhotoSource, *, channels: Channels = "rgb") -> Prepared:
+        """All the work that needs no network, so that another thread can do it meanwhile."""
         photo = read_photo(source, channels=channels, min_pixels=PATCHES[self.quality] * 1000)
+        image, preview = fit_to_grid(photo.image, PATCHES[self.quality]), io.BytesIO()
+        image.save(preview, "JPEG", quality=75)
+        return Prepared(image, photo.width, photo.height, is_blank(photo.image), photo.name, preview.getvalue())
+
+    def look(self, photo: Prepared, *, boxes: ArrayLike | None = None) -> Scene:
         frame = np.array([photo.width, photo.height] * 2)
         xyxy = None if boxes is None else _checked(boxes, frame)
-        image = fit_to_grid(photo.image, PATCHES[self.quality])
-        seen = self._tower.predict(image)
+        seen = self._tower.predict(photo.image)
         if xyxy is None:
-            regions = self._finder.find(seen, image, frame, always_kept=PATCHES[self.quality] // 2)
+            regions = self._finder.find(seen, photo.image, frame, always_kept=PATCHES[self.quality] // 2)
         else:
-            regions = self._finder.describe(seen, image, frame, xyxy)
-        preview = io.BytesIO()
-        image.save(preview, "JPEG", quality=75)
+            regions = self._finder.describe(seen, photo.image, frame, xyxy)
         return Scene(
             regions,
             photo.width,
@@ -57,9 +77,9 @@ class Eye:
             self.fingerprint,
             self.quality,
             given_boxes=xyxy is not None,
-            blank=is_blank(photo.image),
+            blank=photo.blank,
             name=photo.name,
-            preview=preview.getvalue(),
+            preview=photo.preview,
         )
 
 
