@@ -1,0 +1,83 @@
+"""What is checked before a body is read. FastAPI's dependencies would run only after it is buffered."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Message
+
+MIB = 2**20
+PHOTO_BYTES = 64 * MIB
+JSON_BYTES = 4 * MIB
+FIELD_BYTES = 2**17
+FIELDS = 8
+SILENT_SECONDS = 30
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+
+def too_large(what: str, most_bytes: int) -> HTTPException:
+    return HTTPException(413, f"{what}: is over the limit of {most_bytes // MIB} MiB; send a smaller one.")
+
+
+class JsonRoute(APIRoute):
+    """Admits only callers with access, and only a small body of JSON."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            request.app.state.service.access.check_caller(request.headers)
+            return await self.take_in(request, handle)
+
+        return checked
+
+    async def take_in(self, request: Request, handle: Handler) -> Response:
+        if self.body_field:
+            _check_type(request, "application/json", """curl --json '{"text": "the mug"}'""")
+        return await handle(_limited(request, JSON_BYTES, too_large("the body", JSON_BYTES)))
+
+
+class UploadRoute(JsonRoute):
+    """Admits a form with one photo, while there is a place for it. Beyond 1 MiB the photo waits on disk."""
+
+    async def take_in(self, request: Request, handle: Handler) -> Response:
+        _check_type(request, "multipart/form-data", "curl -F photo=@FILE")
+        request = _limited(request, PHOTO_BYTES + FIELD_BYTES, too_large("the photo", PHOTO_BYTES))
+        with request.app.state.service.uploads:
+            try:
+                async with request.form(max_files=1, max_fields=FIELDS, max_part_size=FIELD_BYTES):
+                    return await handle(request)
+            except ClientDisconnect:
+                raise HTTPException(400, "the upload was cut short; send it again.") from None
+
+
+def _check_type(request: Request, expected: str, example: str) -> None:
+    given = request.headers.get("content-type", "").partition(";")[0].strip()
+    if given.lower() != expected:
+        raise HTTPException(415, f"Content-Type is {given[:80] or 'missing'}; send {expected}, as in: {example}")
+
+
+def _limited(request: Request, most_bytes: int, refusal: HTTPException) -> Request:
+    """Refuses by the declared length at once, and counts the bytes of a body that declares none."""
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise refusal
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        try:
+            async with asyncio.timeout(SILENT_SECONDS):  # a stalled sender would keep its place for ever
+                message = await request.receive()
+        except TimeoutError:
+            raise HTTPException(408, f"the body stopped arriving for {SILENT_SECONDS} s; send it again.") from None
+        received += len(message.get("body", b""))
+        if received > most_bytes:
+            raise refusal
+        return message
+
+    return Request(request.scope, receive)

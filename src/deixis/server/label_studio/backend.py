@@ -1,0 +1,168 @@
+"""The routes that Label Studio calls."""
+
+import json
+import secrets
+import sys
+from tempfile import TemporaryFile
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from deixis.answer import Answer
+from deixis.errors import DeixisError
+from deixis.language import parse
+from deixis.server.intake import JsonRoute
+from deixis.server.label_studio.config import Config, read_config
+from deixis.server.label_studio.fetching import LabelStudio
+from deixis.server.replies import Json
+from deixis.server.scenes import see_file
+from deixis.server.service import Service, Serving
+from deixis.vision.scene import Scene
+
+PHRASE_FIELD = "text"
+
+Short = Annotated[str, Field(max_length=2000)]
+
+router = APIRouter(route_class=JsonRoute)
+public = APIRouter()
+
+
+class Setup(BaseModel):
+    project: Short = ""
+    access_token: Short | None = None
+
+
+class Task(BaseModel):
+    id: int | None = None
+    data: dict[str, Any]
+
+
+class Value(BaseModel):
+    text: list[str] | str = []
+
+
+class Region(BaseModel):
+    from_name: str = ""
+    value: Value = Value()
+
+
+class Context(BaseModel):
+    result: list[Region] = []
+
+
+class Params(BaseModel):
+    context: Context | None = None
+
+
+class Predict(BaseModel):
+    tasks: list[Task]
+    project: Short = ""
+    label_config: str
+    params: Params = Params()
+
+
+@router.get("/health")
+async def backend_health() -> Json:
+    return Json({"status": "UP"})
+
+
+@router.post("/setup")
+async def setup(body: Setup, request: Request) -> Json:
+    """The `hostname` that Label Studio also sends is ignored: only `--label-studio-url` says where photos are."""
+    if body.access_token:
+        request.app.state.label_studio.project_keys[body.project] = body.access_token
+    return Json({"model_version": _model_version(request)})
+
+
+@public.post("/webhook")
+async def webhook() -> Json:
+    """Label Studio reports each annotation here, without the token. Nothing is read or learned."""
+    return Json({"status": "ok"})
+
+
+@router.post("/predict")
+async def predict(body: Predict, request: Request, service: Serving) -> Json:
+    """Boxes for the phrase that was just typed or, ahead of labelling, for each task's field `text`."""
+    try:
+        config = await service.batches.run(lambda: read_config(body.label_config))
+    except DeixisError as error:
+        _report(error)
+        raise
+    context, results = body.params.context, list[Any]()
+    for task in body.tasks:
+        text = _typed(context, config) if context else task.data.get(PHRASE_FIELD)
+        if not text:  # an empty prediction would be stored, and say that nothing is there
+            results.append({"result": []} if context else [])
+            continue
+        try:
+            answer = await _find(service, request.app.state.label_studio, body.project, task, config, text)
+            results.append(_prediction(answer, config) | {"model_version": _model_version(request)})
+        except DeixisError as error:
+            _report(f"task {task.id}: {error}")
+            if len(body.tasks) == 1:
+                raise
+            results.append([])
+    return Json({"results": results})
+
+
+def _typed(context: Context, config: Config) -> str | None:
+    """A text area sends all of its lines each time. The last is the new one."""
+    texts = [region.value.text for region in context.result if region.from_name in config.prompts]
+    lines = [line for text in texts for line in ([text] if isinstance(text, str) else text)]
+    return lines[-1] if lines else None
+
+
+async def _find(service: Service, studio: LabelStudio, project: str, task: Task, config: Config, text: str) -> Answer:
+    plural = (await service.phrases.run(lambda: parse(text))).plural
+    reference = task.data.get(config.image_field)
+    if not isinstance(reference, str):
+        raise DeixisError(f"the task's data has no photo under {config.image_field!r}; check the labelling config.")
+    scene = await _scene(service, studio, project, task.id, reference)
+    return await service.phrases.run(lambda: service.model.find(scene, text, limit=None if plural else 1))
+
+
+async def _scene(service: Service, studio: LabelStudio, project: str, task_id: int | None, reference: str) -> Scene:
+    url = studio.locate(reference)
+    key = service.scenes.id_for(json.dumps([project, task_id, str(url)]))
+    if (held := service.scenes.held.get(key)) is None:
+        project_key = studio.project_keys.get(project)
+        with TemporaryFile() as file:
+            await studio.downloads.run(lambda: studio.download(url, project_key, file))
+            held = await service.photos.run(lambda: see_file(service.model, file, url.path[-200:]))
+        service.scenes.held[key] = held
+    return held.scene
+
+
+def _prediction(answer: Answer, config: Config) -> dict[str, Any]:
+    width, height = answer.scene.width, answer.scene.height
+    result = []
+    for match in answer.matches:
+        x1, y1, x2, y2 = (100 * (match.xyxy / answer.scene.frame)).tolist()
+        value: dict[str, Any] = {"x": x1, "y": y1, "width": x2 - x1, "height": y2 - y1, "rotation": 0}
+        if config.box_type == "rectanglelabels":
+            value["rectanglelabels"] = config.label_for(answer, match)
+        result.append(
+            {
+                "id": secrets.token_hex(5),  # a repeated id would replace a box that someone has corrected
+                "from_name": config.box_name,
+                "to_name": config.image_name,
+                "type": config.box_type,
+                "original_width": width,
+                "original_height": height,
+                "image_rotation": 0,
+                "value": value,
+                "score": round(match.confidence, 4),
+                "meta": {"text": [answer.text]},
+            }
+        )
+    return {"result": result, "score": result[0]["score"] if result else 0.0}
+
+
+def _model_version(request: Request) -> str:
+    return f"deixis {request.app.version}"
+
+
+def _report(cause: object) -> None:
+    """Label Studio shows only the status of a refusal, so its cause goes to whoever runs the server."""
+    print(f"deixis: Label Studio: {cause}", file=sys.stderr)

@@ -1,0 +1,38 @@
+"""Each kind of work has its own threads and its own bounded queue, so that no kind waits behind another."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from starlette.exceptions import HTTPException
+
+RETRY_SECONDS = 1
+
+Result = TypeVar("Result")
+
+
+class Places:
+    """Lets in a fixed number of requests at a time. Only the event loop may use it."""
+
+    def __init__(self, what: str, count: int) -> None:
+        self.what, self.count, self.taken = what, count, 0
+
+    def __enter__(self) -> None:
+        if self.taken >= self.count:
+            message = f"the server is busy with {self.count} {self.what}; try again in a moment."
+            raise HTTPException(503, message, {"Retry-After": str(RETRY_SECONDS)})
+        self.taken += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.taken -= 1
+
+
+class Lane:
+    def __init__(self, what: str, *, threads: int, places: int) -> None:
+        self.places = Places(what, places)
+        self._threads = ThreadPoolExecutor(threads, f"deixis {what}")
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        with self.places:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
