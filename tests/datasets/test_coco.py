@@ -31,5 +31,5 @@ def test_boxes_become_corners_and_crowds_are_left_out(tmp_path, name, pack):
 @pytest.mark.parametrize("text", ["", "[]", '{"images": []}'])
 def test_other_json_is_refused(tmp_path, text):
     (tmp_path / "other.json").write_text(text)
-    with pytest.raises(DeixisError, match=r"other\.json: not a COCO instances file"):
+    with pytest.raises(DeixisError, match=r"other\.json: not (a COCO instances file|valid JSON)"):
         read_instances(tmp_path / "other.json")

@@ -6,6 +6,7 @@ import pytest
 from deixis import DeixisError
 from deixis.datasets import Example, read_examples
 from deixis.datasets.entities import Caption, Mention, read_captions, read_phrases
+from deixis.datasets.instances import ground_truth
 
 RELEASE = Path(__file__).parents[3] / "shared" / "data" / "flickr30k-entities"
 
@@ -81,13 +82,15 @@ def test_only_phrases_with_a_box_and_a_photo(folder):
         merged=True,
         dataset="flickr30k",
         split="val",
+        benchmark="flickr30k",
         category="people",
+        types=("people",),
         image_id="1",
         chain=7,
         caption="Two girls throw a hat in a park .",
         span=(0, 2),
     )
-    assert (hat.text, hat.category, hat.span) == ("a hat", "other", (3, 5))
+    assert (hat.text, hat.category, hat.types, hat.span) == ("a hat", "other", ("other", "clothing"), (3, 5))
     assert (someone.id, someone.boxes) == ("flickr30k/1/2/2", ((200, 20, 300, 210),))
 
 
@@ -139,9 +142,19 @@ def test_damaged_annotation(folder):
         read_examples(folder, split="val")
 
 
-def test_some_other_folder(tmp_path):
-    with pytest.raises(DeixisError, match="not a Flickr30k Entities folder"):
-        read_examples(tmp_path)
+def test_a_folder_without_its_annotations(folder):
+    shutil.rmtree(folder / "Annotations")
+    with pytest.raises(DeixisError, match=r"not a Flickr30k Entities folder.*Annotations/<id>\.xml"):
+        read_examples(folder, split="val")
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_ground_truth_is_every_box_of_the_photo_once(folder, packed):
+    if packed:
+        pack(folder, "zip", ["Sentences", "Annotations"])
+    [(image_id, photo)] = ground_truth([folder], read_examples(folder, split="val")[1:2]).items()
+    assert (image_id, photo.size) == ("1", (500, 375))
+    assert photo.boxes.tolist() == [[0, 10, 100, 200], [200, 20, 300, 210], [150, 30, 170, 40]]
 
 
 @pytest.mark.skipif(not RELEASE.is_dir(), reason=f"the Flickr30k Entities release is not in {RELEASE}")

@@ -1,8 +1,5 @@
 """The commands `train` and `evaluate`."""
 
-import json
-from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,8 +8,9 @@ from typer import Argument, Option
 import deixis
 from deixis.cli.options import AsJson, Device, Images, ModelFolder, Quality, Threads
 from deixis.errors import DeixisError
+from deixis.extras import require
 
-DATA_HELP = "JSON Lines, CSV, a COCO export, or a Flickr30k Entities folder."
+DATA_HELP = "JSON Lines, CSV, a COCO export or phrase file, or a benchmark's folder."
 
 Classes = Annotated[Path | None, Option(metavar="FILE", help="The texts for a COCO export's categories, in TOML.")]
 
@@ -41,8 +39,7 @@ def train(
     device: Annotated[str, Option(metavar="cpu|cuda", help="Where to train.")] = "cpu",
 ) -> None:
     """Train a finder on descriptions with boxes, or the paraphrase model on captions."""
-    if missing := next((name for name in ("torch", "accelerate", "tensorboard") if not find_spec(name)), None):
-        raise DeixisError(f"train: needs {missing}; in the deixis checkout, run: pip install '.[train]'")
+    require("train", "train")
     if task == "paraphrases":
         _refuse_options(task, {"--from": start, "--val": val, "--instances": instances, "second DATA": data[1:]})
         _refuse_options(task, {"--classes": classes, "--device": device != "cpu"})
@@ -68,7 +65,14 @@ def train(
 def evaluate(
     data: Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)],
     task: Task = "finding",
-    split: Annotated[str | None, Option(metavar="NAME", help="Only the rows of this split.")] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Only this split, such as val or unc/testA.")] = None,
+    boxes: Annotated[
+        str, Option(metavar="detected|truth|both|detr", help="The boxes to choose among. Your own: module:name.")
+    ] = "detected",
+    instances: Annotated[
+        Path | None, Option(metavar="FILE", help="COCO boxes of every object, for --boxes truth or both.")
+    ] = None,
+    raw_text: Annotated[bool, Option("--raw-text", help="RefCOCO's sentences as typed, with punctuation.")] = False,
     images: Images = None,
     classes: Classes = None,
     predictions: Annotated[Path | None, Option(metavar="OUT", help="Write every answer, as JSON Lines.")] = None,
@@ -79,9 +83,10 @@ def evaluate(
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:
-    """Score a model. A box is right when its IoU with the true one is above 0.5."""
+    """Score a model. A box is right above IoU 0.5, and a benchmark gets its own rule as well."""
     if task == "paraphrases":
-        _refuse_options(task, {"--predictions": predictions, "--classes": classes})
+        _refuse_options(task, {"--predictions": predictions, "--classes": classes, "--raw-text": raw_text})
+        _refuse_options(task, {"--boxes": boxes != "detected", "--instances": instances})
         from deixis.cli.paraphrase_scores import print_scores, write_plot
         from deixis.evaluation.paraphrase.run import evaluate_split
 
@@ -92,34 +97,48 @@ def evaluate(
             write_plot(evaluations, report)
         return
 
-    from deixis.cli.finder_scores import print_summaries
+    from deixis.cli.finder_scores import print_evaluation
     from deixis.datasets import read_examples
+    from deixis.datasets.instances import ground_truth
+    from deixis.evaluation.box_settings import NEED_INSTANCES, box_source
     from deixis.evaluation.outcomes import run_examples
     from deixis.evaluation.overlap import report_overlap
+    from deixis.evaluation.predictions import configuration_of, write_predictions
     from deixis.evaluation.report import write_report
-    from deixis.evaluation.scores import calibration_error, summarise
+    from deixis.evaluation.rules import score_by_rules
+    from deixis.evaluation.scores import calibration_error
     from deixis.progress import tell
-    from deixis.storage import replacing
+    from deixis.vision.scene_cache import stored_scenes
 
-    examples = read_examples(data, split=split, images=images, classes=classes, check=True)
-    if predictions and predictions.exists() and predictions.samefile(data):
-        raise DeixisError(f"{predictions}: is the data itself; write the predictions to another file.")
+    if instances and boxes not in NEED_INSTANCES:
+        raise DeixisError(f"--boxes {boxes}: takes no --instances; leave it out, or choose --boxes truth or both.")
+    examples = read_examples(data, split=split, images=images, classes=classes, check=True, raw_text=raw_text)
+    if predictions and predictions.is_file():
+        _refuse_overwriting(predictions, [data, instances, classes])
+    known = ground_truth([data], examples, instances) if boxes in NEED_INSTANCES else None
+    source = box_source(boxes, examples, known, threads)
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
-    outcomes = run_examples(loaded, examples)
-    report_overlap(examples, loaded.weights.trained_photos())
-    summary, error = summarise(outcomes), calibration_error(outcomes)
-    if as_json:
-        scores = {dataset: {name: asdict(each) for name, each in named.items()} for dataset, named in summary.items()}
-        print(json.dumps({"datasets": scores, "calibration_error": error}))
-    else:
-        print_summaries({"% (95% interval)": summary})
-        if error is not None:
-            print(f"expected calibration error: {error:.3f}")
+    scenes = stored_scenes(loaded.eye, [each.image for each in examples if each.image], source)
+    outcomes = run_examples(loaded, examples, scenes=scenes)
+    report_overlap(examples, loaded.weights.trained_photos(), scenes)
+
+    setting = source.name if source else boxes
+    configuration = configuration_of(loaded, setting)
+    configuration |= {"data": str(data), "scheme": examples[0].scheme, "split": split, "raw_text": raw_text}
+    print_evaluation(score_by_rules(outcomes, setting), calibration_error(outcomes), configuration, as_json)
     if predictions:
-        with replacing(predictions) as scratch:
-            scratch.write_text("".join(json.dumps(each.to_dict()) + "\n" for each in outcomes), encoding="utf-8")
+        write_predictions(outcomes, configuration, predictions)
     if report:
-        tell(f"wrote {write_report(outcomes, report)}")
+        tell(f"wrote {write_report(outcomes, report, setting)}")
+
+
+def _refuse_overwriting(predictions: Path, inputs: list[Path | None]) -> None:
+    """Of a benchmark's folder, no file is in JSON Lines, so that is all that may be replaced there."""
+    for path in filter(None, inputs):
+        folder = path.parent if path.name.startswith(("refs(", "grefs(")) else path
+        is_inside = predictions.resolve().is_relative_to(folder.resolve()) and predictions.suffix != ".jsonl"
+        if is_inside or (path.exists() and predictions.samefile(path)):
+            raise DeixisError(f"{predictions}: is the data itself; write the predictions to another file.")
 
 
 def _refuse_options(task: str, options: dict[str, object]) -> None:

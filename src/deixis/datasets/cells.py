@@ -10,6 +10,7 @@ from typing import Any
 
 from deixis.datasets.example import Box
 
+MAX_COORDINATE = 1e9  # far beyond any photo, and an area still fits a float32
 _NOTHING = {"", "null", "none", "[]"}
 
 
@@ -27,8 +28,16 @@ def parse_name(column: str, value: Any) -> str | None:
     return str(value).strip() or None
 
 
+def parse_text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{reprlib.repr(value)} stands where text belongs")
+    return value
+
+
 def parse_id(value: Any) -> str | None:
     """An image id. 17.0 is 17, because pandas turns a column into floats when one value is missing."""
+    if type(value) is int:  # nearly always, and benchmarks have millions
+        return str(value)
     name = parse_name("image_id", value)
     return name and re.sub(r"^(\d+)\.0+$", r"\1", name)
 
@@ -51,6 +60,15 @@ def parse_coco_box(value: Any) -> Box:
         raise ValueError(f"the bbox {reprlib.repr(value)} has no area; write [x, y, width, height] in pixels")
     x, y, width, height = numbers
     return parse_box([x, y, x + width, y + height])
+
+
+def parse_corners(value: Any) -> Box:
+    """A benchmark's [x, y, width, height]. Its published figures count every row, so a box without area stays."""
+    numbers = _numbers(value)
+    if len(numbers) != 4 or min(numbers[2:]) < 0 or max(map(abs, numbers)) > MAX_COORDINATE:
+        raise ValueError(f"the bbox {reprlib.repr(value)} is not [x, y, width, height]")
+    x, y, width, height = numbers
+    return x, y, x + width, y + height
 
 
 def parse_boxes(value: Any) -> tuple[Box, ...]:

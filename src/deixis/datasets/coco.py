@@ -1,6 +1,5 @@
 """Every annotated object of each photo, from a COCO instances file."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.datasets.files import read_text
+from deixis.datasets.cells import parse_corners, parse_size, parse_text
+from deixis.datasets.files import read_json, refusing_damage
 from deixis.errors import DeixisError
 
 
@@ -25,13 +25,24 @@ class AnnotatedPhoto:
 
 def read_instances(path: Path) -> dict[str, AnnotatedPhoto]:
     """Read instances.json or instances.json.gz, by image id. Crowds are left out: they are no one object."""
-    try:
-        return _photos(json.loads(read_text(path)))
-    except (KeyError, TypeError, ValueError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise DeixisError(
-            f"{path}: not a COCO instances file ({cause}); give one with images, annotations and categories."
-        ) from error
+    return instances_in(read_json(path), path)
+
+
+def instances_in(document: Any, path: Path) -> dict[str, AnnotatedPhoto]:
+    with refusing_damage(path, "a COCO instances file with images, annotations and categories"):
+        if holds_phrases(document):
+            raise DeixisError(f"{path}: holds only the boxes that its sentences name; give COCO's instances file.")
+        return _photos(document)
+
+
+def holds_phrases(document: dict[str, Any]) -> bool:
+    """Whether each of its "images" is a sentence, as in MDETR's files."""
+    images, annotations = (_first(document.get(key)) for key in ("images", "annotations"))
+    return "caption" in images and ("dataset_name" in images or "tokens_positive" in annotations)
+
+
+def _first(records: Any) -> dict[str, Any]:
+    return records[0] if isinstance(records, list) and records and isinstance(records[0], dict) else {}
 
 
 def is_crowd(annotation: dict[str, Any]) -> bool:
@@ -40,16 +51,15 @@ def is_crowd(annotation: dict[str, Any]) -> bool:
 
 
 def _photos(instances: dict[str, Any]) -> dict[str, AnnotatedPhoto]:
-    category_names = {str(category["id"]): category["name"] for category in instances["categories"]}
+    category_names = {str(category["id"]): parse_text(category["name"]) for category in instances["categories"]}
     boxes, categories = defaultdict(list), defaultdict(list)
     for annotation in instances["annotations"]:
         if not is_crowd(annotation):
-            x, y, width, height = map(float, annotation["bbox"])
-            boxes[str(annotation["image_id"])].append((x, y, x + width, y + height))
+            boxes[str(annotation["image_id"])].append(parse_corners(annotation["bbox"]))
             categories[str(annotation["image_id"])].append(category_names[str(annotation["category_id"])])
     return {
         str(image["id"]): AnnotatedPhoto(
-            size=(int(image["width"]), int(image["height"])),
+            size=parse_size([image["width"], image["height"]]),
             boxes=np.array(boxes[str(image["id"])], dtype=np.float32).reshape(-1, 4),
             categories=tuple(categories[str(image["id"])]),
         )

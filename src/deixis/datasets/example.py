@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 Box = tuple[float, float, float, float]
+Benchmark = Literal["flickr30k", "merged-flickr30k", "grefcoco", "ref-reasoning", "mdetr"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +25,13 @@ class Example:
     """Whether the target is the one rectangle around all the boxes, rather than each of them."""
     dataset: str
     split: str | None = None
+    scheme: str | None = None
+    """Whose splits these are, where a dataset has several: "unc", "umd", "google" or "berkeley"."""
+    benchmark: Benchmark | None = None
+    """Whose scoring rule applies, where that is not RefCOCO's."""
     category: str | None = None
+    types: tuple[str, ...] = ()
+    """All of a phrase's types in Flickr30k Entities. The first is its category."""
     image_id: str
     chain: int | None = None
     """Phrases of one photo that share a chain name the same thing."""

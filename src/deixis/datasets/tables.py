@@ -27,7 +27,7 @@ def read_records(faults: Faults) -> Iterator[tuple[int, Record]]:
     if ending in {".jsonl", ".ndjson", ".json"}:
         return _json_records(path, faults)
     raise DeixisError(
-        f"{path}: not a known kind of data; give a .jsonl, .csv or COCO .json file, or a Flickr30k Entities folder."
+        f"{path}: not a known kind of data; give a .jsonl, .csv or COCO .json file, or a benchmark's folder."
     )
 
 

@@ -1,9 +1,10 @@
 """Puts labelled rows to a model, through the path that users run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,24 @@ from deixis.boxes import enclosing, iou
 from deixis.datasets import Example
 from deixis.deciding import decide
 from deixis.errors import DeixisError
+from deixis.evaluation.box_settings import Instances, scenes_for
 from deixis.language import Expression, parse
 from deixis.model import Model
 from deixis.progress import track
 from deixis.reasoning.calibration import Calibration
 from deixis.reasoning.reasoner import Reasoned
+from deixis.vision.box_sources import BoxSource
 from deixis.vision.scene import Scene
-from deixis.vision.scene_cache import stored_scenes
+
+Scenes = Mapping[Path, Callable[[], Scene]]
+
+# The benchmarks that score a ranking, and how many of its boxes. None is all.
+DEPTHS: dict[str | None, int | None] = {"flickr30k": 10, "merged-flickr30k": 10, "grefcoco": None}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A row whose text was refused has no expression and no match, and counts as wrong."""
+    """A row whose text was refused, or whose scene is empty, has no expression and no match, and counts as wrong."""
 
     example: Example
     truth: np.ndarray
@@ -35,6 +42,10 @@ class Outcome:
     matches: tuple[Match, ...] = ()
     """All that fit, at the default threshold."""
     presence: float = 0.0
+    best_iou: float = 0.0
+    """Of any region of the scene, before the box regression: what the source of boxes allows."""
+    ranked: tuple[Match, ...] = ()
+    """Separate objects, best first, whatever their confidence. Only for the benchmarks in `DEPTHS`."""
 
     @property
     def has_one_answer(self) -> bool:
@@ -58,6 +69,13 @@ class Outcome:
             "chosen": self.chosen and vars(self.chosen),
             "matches": [vars(match) for match in self.matches],
             "iou": self.iou,
+            "dataset": self.example.dataset,
+            "split": self.example.split,
+            "image_id": self.example.image_id,
+            "truth": self.truth.tolist(),
+            "best_iou": self.best_iou,
+            "presence": self.presence,
+            "ranked": [vars(match) for match in self.ranked],
         }
 
 
@@ -66,17 +84,19 @@ def truth_in(scene: Scene, example: Example) -> np.ndarray:
     return np.array(example.boxes, np.float64).reshape(-1, 4) * scale
 
 
-def reason_over(model: Model, examples: Sequence[Example]) -> Iterator[tuple[int, Scene, Reasoned | None]]:
+def reason_over(
+    model: Model, examples: Sequence[Example], scenes: Scenes | None = None
+) -> Iterator[tuple[int, Scene, Reasoned | None]]:
     """For each row, photo by photo: its index, its scene and the network's outputs."""
     by_photo = defaultdict(list)
     for index, example in enumerate(examples):
         if example.image is None:
             raise DeixisError(f"{example.id}: this row has no photo; evaluate on rows that have one.")
         by_photo[example.image].append(index)
-    scenes = stored_scenes(model.eye, by_photo)
+    scenes = scenes_for(model.eye, examples) if scenes is None else scenes
     for photo, indices in track(by_photo.items(), "Answering"):
         scene, expressions = scenes[photo](), {}
-        for index in indices:
+        for index in indices if len(scene) else ():
             with suppress(DeixisError):
                 expressions[index] = parse(examples[index].text)
         reasoned = dict(zip(expressions, model.reason(scene, list(expressions.values())), strict=True))
@@ -85,15 +105,32 @@ def reason_over(model: Model, examples: Sequence[Example]) -> Iterator[tuple[int
 
 def outcome_of(example: Example, scene: Scene, reasoned: Reasoned | None, calibration: Calibration) -> Outcome:
     truth = truth_in(scene, example)
+    best_iou = float(iou(enclosing(truth)[None], scene.xyxy).max(initial=0)) if len(truth) else 0.0
     if reasoned is None:
-        return Outcome(example, truth)
+        return Outcome(example, truth, best_iou=best_iou)
     one, every = decide(reasoned, calibration, 1, 0), decide(reasoned, calibration, None, None)
-    return Outcome(example, truth, one.trace.expression, one.best, every.matches, one.trace.presence)
+    ranked = decide(reasoned, calibration, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
+    return Outcome(example, truth, one.trace.expression, one.best, every.matches, one.trace.presence, best_iou, ranked)
 
 
-def run_examples(model: Model, examples: Sequence[Example]) -> list[Outcome]:
+def run_examples(
+    model: Model,
+    examples: Sequence[Example],
+    *,
+    boxes: str | BoxSource = "detected",
+    instances: Instances | None = None,
+    scenes: Scenes | None = None,
+) -> list[Outcome]:
+    """An outcome for each row, in order.
+
+    Args:
+        boxes: "detected", "truth", "both", "detr", or a source of your own.
+        instances: Every annotated object by image id, for "truth" and "both".
+        scenes: In place of those two, scenes from `scenes_for`, which several models can share.
+    """
+    scenes = scenes_for(model.eye, examples, boxes, instances) if scenes is None else scenes
     outcomes = {
         index: outcome_of(examples[index], scene, reasoned, model.weights.calibration)
-        for index, scene, reasoned in reason_over(model, examples)
+        for index, scene, reasoned in reason_over(model, examples, scenes)
     }
     return [outcomes[index] for index in range(len(examples))]

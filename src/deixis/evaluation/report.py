@@ -13,7 +13,8 @@ from deixis.boxes import enclosing
 from deixis.drawing import Mark, draw_marks
 from deixis.evaluation.kinds import hops, kinds, length
 from deixis.evaluation.outcomes import Outcome
-from deixis.evaluation.scores import calibration_error, grouped, reliability, share_of, summarise
+from deixis.evaluation.rules import score_by_rules
+from deixis.evaluation.scores import calibration_error, grouped, reliability, share_of
 from deixis.language import Expression
 from deixis.photos import read_photo
 from deixis.storage import replacing
@@ -29,15 +30,17 @@ figure { margin: 0 } img { width: 100%; aspect-ratio: 1; object-fit: contain }
 """
 
 
-def write_report(outcomes: Sequence[Outcome], folder: Path) -> Path:
+def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str = "detected") -> Path:
+    scored = score_by_rules(outcomes, boxes)
     single = [each for each in outcomes if each.has_one_answer]
     scores = [
         (dataset, name.replace("_", " "), score, score.rows)
-        for dataset, named in summarise(outcomes).items()
+        for dataset, named in scored.datasets.items()
         for name, score in named.items()
     ]
     sections = {
         "Scores": _table(("dataset", "score", "% (95% interval)", "rows"), scores),
+        "Rules": _table(("dataset", "scored by"), scored.rules.items()),
         "By kind": _breakdown(single, "kind", kinds),
         "By length": _breakdown(single, "words", lambda expression: [length(expression)]),
         "By hops": _breakdown(single, "hops", lambda expression: [("0", "1", "2", "3+")[min(hops(expression), 3)]]),
@@ -48,7 +51,8 @@ def write_report(outcomes: Sequence[Outcome], folder: Path) -> Path:
     shown = random.Random(0).sample(failures, min(GALLERY, len(failures)))
     page = (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<title>deixis evaluation</title><style>{STYLE}</style><h1>Evaluation of {len(outcomes):,} rows</h1><main>"
+        f"<title>deixis evaluation</title><style>{STYLE}</style>"
+        f"<h1>Evaluation of {len(outcomes):,} rows</h1><p>Boxes: {escape(boxes)}</p><main>"
         + "".join(f"<section><h2>{title}</h2>{body}</section>" for title, body in sections.items())
         + f"</main><h2>Failures: {len(shown)} of {len(failures):,}, drawn at random</h2>"
         + f'<div class="gallery">{"".join(map(_figure, shown))}</div></html>'

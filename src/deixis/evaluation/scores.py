@@ -11,6 +11,7 @@ from deixis.evaluation.outcomes import Outcome
 
 RESAMPLES = 1000
 CONFIDENCE_BINS = 10
+HALF = 0.5 - 1e-9  # "at least 0.5", for an IoU whose divisor is padded against zero
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def set_f1(found: np.ndarray, truth: np.ndarray) -> float:
     if not len(found) or not len(truth):
         return float(len(found) == len(truth))
     overlap, pairs = generalised_iou(found, truth), 0
-    while overlap.max() >= 0.5:
+    while overlap.max() >= HALF:
         row, column = np.unravel_index(overlap.argmax(), overlap.shape)
         overlap[row, :] = overlap[:, column] = -1
         pairs += 1
@@ -86,14 +87,25 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
     return summary
 
 
-def reliability(outcomes: Iterable[Outcome]) -> np.ndarray:
-    """For each occupied bin of the chosen box's confidence: the mean confidence, the share right, the rows."""
-    rows = [each for each in outcomes if each.has_one_answer or not len(each.truth)]
-    pairs = np.array([(each.chosen.confidence, each.is_right) for each in rows if each.chosen]).reshape(-1, 2)
-    bins = np.minimum(pairs[:, 0] * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
+def binned(confidences: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For each occupied bin of confidence: the mean confidence, the share right, the rows."""
+    pairs = np.column_stack([confidences, right])
+    bins = np.minimum(confidences * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
     return np.array([(*pairs[bins == b].mean(axis=0), (bins == b).sum()) for b in np.unique(bins)]).reshape(-1, 3)
 
 
+def expected_error(bins: np.ndarray) -> float:
+    """The expected calibration error, from 0 to 1, of what `binned` gives."""
+    confidence, right, rows = bins.T
+    return float(np.average(np.abs(confidence - right), weights=rows))
+
+
+def reliability(outcomes: Iterable[Outcome]) -> np.ndarray:
+    """The bins of the chosen box's confidence."""
+    rows = [each for each in outcomes if each.has_one_answer or not len(each.truth)]
+    return binned(*np.array([(each.chosen.confidence, each.is_right) for each in rows if each.chosen]).reshape(-1, 2).T)
+
+
 def calibration_error(outcomes: Iterable[Outcome]) -> float | None:
-    confidence, right, rows = reliability(outcomes).T
-    return float(np.average(np.abs(confidence - right), weights=rows)) if len(rows) else None
+    bins = reliability(outcomes)
+    return expected_error(bins) if len(bins) else None

@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
 from deixis.backbone import cache
 from deixis.backbone.vision import VisionTower, fit_to_grid
-from deixis.errors import DeixisError
 from deixis.photos import PhotoSource, read_photo
 from deixis.runtime import Runtime
 from deixis.storage import SHIPPED, fingerprint
 from deixis.vision.blankness import is_blank
+from deixis.vision.given_boxes import GivenBoxes, checked_boxes
 from deixis.vision.regions import RegionFinder
 from deixis.vision.scene import Scene
 
@@ -23,7 +22,6 @@ Quality = Literal["fast", "high"]
 Channels = Literal["rgb", "bgr"]
 
 PATCHES = {"fast": 192, "high": 576}
-MAX_GIVEN_BOXES = 500
 REGION_HEAD = SHIPPED / "regions.onnx"
 # Raise this with any change to how regions are chosen or described.
 RECIPE = 1
@@ -52,7 +50,7 @@ class Eye:
         self._tower = VisionTower(backbone, runtime)
         self._finder = RegionFinder(REGION_HEAD, runtime)
 
-    def see(self, source: PhotoSource, *, boxes: ArrayLike | None = None, channels: Channels = "rgb") -> Scene:
+    def see(self, source: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
         return self.look(self.prepare(source, channels=channels), boxes=boxes)
 
     def prepare(self, source: PhotoSource, *, channels: Channels = "rgb") -> Prepared:
@@ -62,9 +60,9 @@ class Eye:
         image.save(preview, "JPEG", quality=75)
         return Prepared(image, photo.width, photo.height, is_blank(photo.image), photo.name, preview.getvalue())
 
-    def look(self, photo: Prepared, *, boxes: ArrayLike | None = None) -> Scene:
+    def look(self, photo: Prepared, *, boxes: GivenBoxes | None = None) -> Scene:
         frame = np.array([photo.width, photo.height] * 2)
-        xyxy = None if boxes is None else _checked(boxes, frame)
+        xyxy = None if boxes is None else checked_boxes(boxes, frame)
         seen = self._tower.predict(photo.image)
         if xyxy is None:
             regions = self._finder.find(seen, photo.image, frame, always_kept=PATCHES[self.quality] // 2)
@@ -81,27 +79,3 @@ class Eye:
             name=photo.name,
             preview=photo.preview,
         )
-
-
-def _checked(boxes: ArrayLike, frame: np.ndarray) -> np.ndarray:
-    expected = "give rows of (x1, y1, x2, y2) in pixels of the upright photo"
-    try:
-        xyxy = np.asarray(boxes, np.float64)
-    except (TypeError, ValueError) as error:
-        raise DeixisError(f"boxes: not an array of numbers; {expected}.") from error
-    if xyxy.size == 0:
-        return xyxy.reshape(0, 4)
-    if xyxy.ndim != 2 or xyxy.shape[1] != 4:
-        raise DeixisError(f"boxes: the shape is {xyxy.shape}; {expected}.")
-    if len(xyxy) > MAX_GIVEN_BOXES:
-        raise DeixisError(f"boxes: {len(xyxy)} is over the limit of {MAX_GIVEN_BOXES}; give the best ones.")
-    visible = xyxy.clip(0, frame)
-    unusable = ~(np.isfinite(xyxy).all(axis=1) & (visible[:, 2:] > visible[:, :2]).all(axis=1))
-    if unusable.any():
-        row = unusable.argmax()
-        raise DeixisError(
-            f"boxes: row {row}, {xyxy[row].tolist()}, covers none of the {frame[0]}x{frame[1]} photo; {expected}."
-        )
-    if xyxy.max() <= 1 < frame.min():
-        raise DeixisError(f"boxes: every value is at most 1, so they look like shares of the frame; {expected}.")
-    return xyxy

@@ -1,9 +1,12 @@
 """Join captions, boxes and photos into examples."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from deixis.datasets.entities.annotations import parse_annotation
+import numpy as np
+
+from deixis.datasets.coco import AnnotatedPhoto
+from deixis.datasets.entities.annotations import Annotation, parse_annotation
 from deixis.datasets.entities.captions import parse_captions
 from deixis.datasets.entities.release import LAYOUT, Release
 from deixis.datasets.example import Example
@@ -56,6 +59,19 @@ def read_phrases(folder: Path, *, split: str | None, photos: Mapping[str, Path] 
     ]
 
 
+def read_entity_boxes(folder: Path, image_ids: Collection[str]) -> dict[str, AnnotatedPhoto]:
+    """Every box that any caption names, once each, for those of the photos that the release has."""
+    release, photos = Release(folder), {}
+    release.load(image_ids.__contains__)
+    for image_id in image_ids:
+        if release.has(f"Annotations/{image_id}.xml"):
+            annotation = _annotation(release, image_id)
+            boxes = list(dict.fromkeys(box for chain in annotation.boxes_by_chain.values() for box in chain))
+            corners = np.array(boxes, np.float32).reshape(-1, 4)
+            photos[image_id] = AnnotatedPhoto(annotation.size, corners, ("object",) * len(boxes))
+    return photos
+
+
 def find_photos(folder: Path, images: Path | None) -> dict[str, Path]:
     """The photos by their ids: those in `images`, or else those that lie with the release."""
     return {
@@ -66,9 +82,13 @@ def find_photos(folder: Path, images: Path | None) -> dict[str, Path]:
     }
 
 
+def _annotation(release: Release, image_id: str) -> Annotation:
+    xml = f"Annotations/{image_id}.xml"
+    return parse_annotation(release.read(xml), source=str(release.folder / xml))
+
+
 def _phrases_of_photo(release: Release, image_id: str, split: str, image: Path | None) -> Iterator[Example]:
-    xml, sentences = f"Annotations/{image_id}.xml", f"Sentences/{image_id}.txt"
-    annotation = parse_annotation(release.read(xml), source=str(release.folder / xml))
+    annotation, sentences = _annotation(release, image_id), f"Sentences/{image_id}.txt"
     captions = parse_captions(release.read(sentences), source=str(release.folder / sentences))
     for caption_number, caption in enumerate(captions, start=1):
         sentence = " ".join(caption.words)
@@ -83,7 +103,9 @@ def _phrases_of_photo(release: Release, image_id: str, split: str, image: Path |
                     merged=True,
                     dataset="flickr30k",
                     split=split,
+                    benchmark="flickr30k",
                     category=mention.types[0],
+                    types=mention.types,
                     image_id=image_id,
                     chain=mention.chain,
                     caption=sentence,

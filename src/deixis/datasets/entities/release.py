@@ -43,6 +43,9 @@ class Release:
         except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
             raise DeixisError(f"{self._archive}: damaged or unreadable archive; copy it again.") from error
 
+    def has(self, name: str) -> bool:
+        return name in self._packed or (self.folder / name).is_file()
+
     def read(self, name: str) -> str:
         if name in self._packed:
             try:
@@ -54,13 +57,16 @@ class Release:
         return read_text(self.folder / name)
 
 
+def is_release(folder: Path) -> bool:
+    """Whether it is meant to be one, though it may lack parts."""
+    return any((folder / name).exists() for name in ("Sentences", *_ARCHIVES))
+
+
 def _find_archive(folder: Path) -> Path:
     for name in _ARCHIVES:
         if (folder / name).is_file():
             return folder / name
-    raise DeixisError(
-        f"{folder}: not a Flickr30k Entities folder; give a .jsonl or .csv file, or a folder with {LAYOUT}."
-    )
+    raise DeixisError(f"{folder}: not a Flickr30k Entities folder; give one with {LAYOUT}.")
 
 
 def _members(archive: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from deixis.datasets.entities.pairs import numbered
 from deixis.evaluation.paraphrase.pairs import WORD_OVERLAP, Trials
-from deixis.evaluation.scores import CONFIDENCE_BINS, Share, share
+from deixis.evaluation.scores import Share, binned, expected_error, share
 
 FOLDS = 5
 ALIKE = 0.25  # the word overlap from which the paper calls two phrases lexically similar
@@ -51,11 +51,6 @@ def f1(found: np.ndarray, same: np.ndarray) -> float | None:
     return _percent(np.concatenate([same[found], found[same]]))
 
 
-def calibration_error(probabilities: np.ndarray, same: np.ndarray) -> float:
-    bins = np.minimum(probabilities * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
-    return 100 * float(np.abs(np.bincount(bins, probabilities - same)).sum() / len(same))
-
-
 def summarise(trials: Trials, decided: dict[str, np.ndarray]) -> dict[str, PairScores]:
     same, is_alike = trials.same, trials.scores[WORD_OVERLAP] >= ALIKE
     summary = {}
@@ -70,7 +65,7 @@ def summarise(trials: Trials, decided: dict[str, np.ndarray]) -> dict[str, PairS
             f1_unlike=f1(found[~is_alike], same[~is_alike]),
             right_when_misled=_percent((found == same)[is_alike != same]),
             adjusted_rand_index=_percent(np.array(trials.rand_indices.get(name, []))),
-            calibration_error=None if name == WORD_OVERLAP else calibration_error(trials.scores[name], same),
+            calibration_error=None if name == WORD_OVERLAP else 100 * expected_error(binned(trials.scores[name], same)),
         )
     return summary
 

@@ -1,0 +1,57 @@
+"""Scenes whose boxes and visual features another model computed, for comparisons like for like."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from deixis.datasets import Example
+from deixis.datasets.features import RegionFeatures, read_features
+from deixis.errors import DeixisError
+from deixis.vision.box_sources import BoxSource, Size
+from deixis.vision.eye import Eye
+from deixis.vision.precomputed import SceneWithFeatures
+from deixis.vision.scene_cache import StoredScene, stored_scenes
+
+
+class Precomputed(BoxSource):
+    name = "precomputed"
+
+    def __init__(self, path: Path, examples: Sequence[Example]) -> None:
+        self._path, self._features = path, read_features(path)
+        self._ids = {each.image: each.image_id for each in examples if each.image}
+        if missing := [image_id for image_id in self._ids.values() if image_id not in self._features]:
+            raise DeixisError(f"{path}: lacks {len(missing):,} photos, such as image_id {missing[0]}; compute theirs.")
+
+    def regions(self, photo: Path) -> RegionFeatures:
+        boxes, features, size = self._features[self._ids[photo]]
+        visible = boxes.clip(0, size * 2)
+        has_area = (visible[:, 2:] > visible[:, :2]).all(axis=1)
+        return RegionFeatures(boxes[has_area], features[has_area], size)
+
+    def boxes(self, photo: Path) -> np.ndarray:
+        return self.regions(photo).boxes
+
+    def frame(self, photo: Path) -> Size:
+        return self.regions(photo).size
+
+
+class _StoredWithFeatures(StoredScene):
+    def __init__(self, eye: Eye, photo: Path, source: Precomputed) -> None:
+        super().__init__(eye, photo, source)
+        self._precomputed = source
+
+    def __call__(self) -> SceneWithFeatures:
+        scene, features = super().__call__(), self._precomputed.regions(self._photo).features
+        return SceneWithFeatures(*(getattr(scene, each.name) for each in fields(scene)), features=features)
+
+
+def scenes_with_features(eye: Eye, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:
+    source = Precomputed(path, examples)
+    photos = stored_scenes(eye, [each.image for each in examples if each.image])
+    return {photo: _StoredWithFeatures(eye, photo, source) for photo in photos}
+
+
+def feature_width(path: Path) -> int:
+    return next(iter(read_features(path).values())).features.shape[1]
