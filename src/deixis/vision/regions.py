@@ -10,7 +10,7 @@ from deixis.backbone.vision import Predictions
 from deixis.boxes import TINY, area, distinct, iou, share_inside
 from deixis.runtime import Runtime
 from deixis.vision.colours import histograms
-from deixis.vision.scene import Regions
+from deixis.vision.scene import Regions, rounded
 
 MAX_IOU = 0.8
 # Beyond the best few, every region that the backbone recognises this well is kept, so a crowd meets no cap.
@@ -60,12 +60,12 @@ class RegionFinder:
         patches = kept // 2
         return Regions(
             xyxy=boxes[kept] * frame,
-            embedding=seen.embeddings[patches],
+            embedding=rounded(seen.embeddings[patches], "embedding"),
             calibration=seen.calibration[patches],
             label=seen.labels[patches],
             label_logit=label_logits[kept],
             objectness=proposals.objectness.ravel()[kept],
-            texture=pooled(proposals.texture, seen.cells, boxes[kept]),
+            texture=rounded(pooled(proposals.texture, seen.cells, boxes[kept]), "texture"),
             colours=histograms(image, boxes[kept]),
         )
 

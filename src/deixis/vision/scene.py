@@ -30,7 +30,17 @@ COLUMNS = {
     "texture": (np.float16, (TEXTURE_WIDTH,)),
     "colours": (np.uint8, (COLOUR_WIDTH,)),
 }
+# `see` rounds these columns to whole steps, so that an index holds them in a byte each and loses nothing.
+STEPS = {"embedding": 1 / 256, "texture": 1 / 16}
 HEADER = ("width", "height", "fingerprint", "quality", "given_boxes", "blank", "name")
+
+
+def in_steps(values: np.ndarray, column: str) -> np.ndarray:
+    return np.rint(values.astype(np.float32) / STEPS[column]).clip(-127, 127).astype(np.int8)
+
+
+def rounded(values: np.ndarray, column: str) -> np.ndarray:
+    return in_steps(values, column) * np.float32(STEPS[column])
 
 
 @dataclass(frozen=True, eq=False)

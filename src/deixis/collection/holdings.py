@@ -1,0 +1,90 @@
+"""Which of a folder's files an index holds, and their scenes."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from pathlib import Path
+
+from deixis.collection.rows import FILE_DIGITS, Row, file_id, row_key
+from deixis.collection.seeing import Seen
+from deixis.collection.store import Store
+from deixis.collection.walking import File
+from deixis.errors import DeixisError
+
+ROWS_A_READ = 64
+
+
+@dataclass(slots=True)
+class Holding:
+    """The rows of one file."""
+
+    size: int
+    mtime_ns: int
+    every: float | None
+    mount: str
+    keys: list[str]
+    last: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Not so after a kill in the middle of a video, or when two indexers saw two states of the file."""
+        return self.last is not None and self.last == row_key(self.last[:FILE_DIGITS], len(self.keys) - 1)
+
+    def is_current(self, file: File, every: float | None) -> bool:
+        return (
+            self.complete and (self.size, self.mtime_ns) == (file.size, file.mtime_ns) and self.every in (None, every)
+        )
+
+
+def holdings(store: Store, folder: Path) -> dict[str, Holding]:
+    """By their paths from the folder."""
+    if not store.exists():
+        return {}
+    held: dict[str, Holding] = {}
+    for batch in store.scan(["key", "path", "size", "mtime_ns", "every", "mount", "last"], under=folder).to_batches():
+        for row in batch.to_pylist():
+            path = row["path"].removeprefix(str(folder)).lstrip(os.sep).replace(os.sep, "/")
+            new = Holding(row["size"], row["mtime_ns"], row["every"], sys.intern(row["mount"]), [])
+            holding = held.setdefault(path, new)
+            holding.keys.append(row["key"])
+            if row["last"]:
+                holding.last = row["key"]
+    return held
+
+
+class StoredScenes:
+    """`file in stored` says whether it is there unchanged. A pickled copy, for a worker, can only `read`."""
+
+    def __init__(self, store: Store, folder: Path, files: Iterable[File] = ()) -> None:
+        self._store, self._folder, self._files = store, folder, set(files)
+
+    def __reduce__(self) -> tuple[type, tuple[Store, Path]]:
+        return StoredScenes, (self._store, self._folder)
+
+    def __contains__(self, file: File) -> bool:
+        return file in self._files
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def read(self, files: Iterable[File]) -> Iterator[Seen]:
+        """In the order of the files and their frames."""
+        waiting = iter(files)
+        while batch := [(file, file_id(self._folder, file)) for file in islice(waiting, ROWS_A_READ)]:
+            firsts = self._store.rows([row_key(identity, 0) for _, identity in batch])
+            for file, identity in batch:
+                for row in self._rows_of(file, identity, firsts):
+                    yield Seen(file, replace(row.scene, name=file.path), row.frame, row.seconds, row.last)
+
+    def _rows_of(self, file: File, identity: str, at_hand: dict[str, Row]) -> Iterator[Row]:
+        for ordinal in count():
+            key = row_key(identity, ordinal)
+            if key not in at_hand:
+                at_hand = self._store.rows([row_key(identity, ordinal + ahead) for ahead in range(ROWS_A_READ)])
+            if key not in at_hand:
+                raise DeixisError(f"{self._folder / file.path}: left the index during this run; run it again.")
+            yield at_hand[key]
+            if at_hand[key].last:
+                return

@@ -1,0 +1,121 @@
+"""An index: see a collection's photos once, then search them for any description."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from deixis.collection.location import default_index
+from deixis.collection.seeing import check_every, read_picture
+from deixis.collection.walking import File, walk
+from deixis.errors import DeixisError
+from deixis.extras import require
+from deixis.model import Model, load
+from deixis.vision.eye import scene_fingerprint
+
+# These need LanceDB, which is an extra.
+if TYPE_CHECKING:
+    from deixis.collection.holdings import StoredScenes
+    from deixis.collection.updating import Report
+
+
+class Index:
+    """The scenes of one folder or several. It may be shared between threads.
+
+    Args:
+        location: A folder, or a URI such as "s3://bucket/index". By default `$DEIXIS_INDEX`, or else
+            ".deixis-index". Nothing is made there before `update`.
+        model: By default the shipped one, loaded when it is first needed.
+    """
+
+    def __init__(self, location: str | os.PathLike[str] | None = None, model: Model | None = None) -> None:
+        require("index", "an index")
+        from deixis.collection.store import Store
+
+        self._store = Store(default_index() if location is None else os.fspath(location), scene_fingerprint())
+        self.location = self._store.location
+        if model is not None:
+            self.model = model
+
+    def __repr__(self) -> str:
+        return f"Index({self.location!r})"
+
+    def __len__(self) -> int:
+        """The number of photos and video frames."""
+        return self._store.count() if self.exists() else 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    @cached_property
+    def model(self) -> Model:
+        return load(quality=self._store.checked_card()["quality"]) if self.exists() else load()
+
+    def exists(self) -> bool:
+        return self._store.exists()
+
+    def update(self, folder: str | os.PathLike[str], every: float | None = None, ray: str | None = None) -> "Report":
+        """Add the new and changed files under the folder, and drop those that were deleted from it.
+
+        Args:
+            every: Take videos too, one frame in this many seconds.
+            ray: The address of a Ray cluster to work on.
+        """
+        from deixis.collection.updating import nothing_to_index, update
+
+        check_every(every)
+        listing = walk(folder, leave_out=self._store.own_paths())
+        if not listing.files:
+            raise nothing_to_index(listing, listing.skipped)
+        with self._store.writing():
+            if self.exists() and (quality := self._store.checked_card()["quality"]) != self.model.eye.quality:
+                raise DeixisError(
+                    f'{self.location}: holds scenes of quality "{quality}"; choose that quality, or another index.'
+                )
+            return update(self._store, self.model, listing, every, ray)
+
+    def forget(self, folder: str | os.PathLike[str]) -> int:
+        """Drop all that was indexed under the folder, which need not exist any more. Gives the number of files."""
+        from deixis.collection.holdings import holdings
+
+        self._store.checked_card()
+        with self._store.writing():
+            held = holdings(self._store, Path(os.path.realpath(folder)))
+            if not held:
+                raise DeixisError(f"{folder}: nothing under it is in {self.location}; give the path as it was indexed.")
+            self._store.remove([key for holding in held.values() for key in holding.keys])
+            self._store.compact()
+        return len(held)
+
+    def picture(self, key: str, min_pixels: int | None = None) -> Image.Image:
+        """The upright photo or video frame of the hit with this key. `min_pixels` allows a smaller copy."""
+        self._store.checked_card()
+        is_key = isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key)
+        rows = self._store.fetch([key], ["path", "size", "mtime_ns", "frame"]).to_pylist() if is_key else []
+        if not rows:
+            raise DeixisError(f"{key!r}: no such photo in the index; search again.")
+        path = Path(rows[0]["path"])
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise DeixisError(f"{path}: cannot be read ({error.strerror}); mount its disk, or index again.") from error
+        if (status.st_size, status.st_mtime_ns) != (rows[0]["size"], rows[0]["mtime_ns"]):
+            raise DeixisError(f"{path}: has changed since it was indexed; index its folder again.")
+        return read_picture(path.parent, path.name, rows[0]["frame"], min_pixels).image
+
+    def stored(
+        self, folder: str | os.PathLike[str], files: Iterable[File], every: float | None = None
+    ) -> "StoredScenes":
+        """Those of the folder's files whose stored scenes are the ones that the model would see."""
+        from deixis.collection.holdings import StoredScenes, holdings
+        from deixis.collection.rows import FORMAT
+
+        root, eye = Path(os.path.realpath(folder)), self.model.eye
+        needed = {"format": FORMAT, "scenes": eye.fingerprint, "quality": eye.quality}
+        held = holdings(self._store, root) if self.exists() and needed.items() <= self._store.card().items() else {}
+        current = (file for file in files if file.path in held and held[file.path].is_current(file, every))
+        return StoredScenes(self._store, root, current)
