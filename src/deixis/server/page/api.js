@@ -1,0 +1,54 @@
+// Requests to the server. They wait out a 503 and ask for the token after a 401.
+
+import { pause } from "./latest.js";
+import { notify } from "./notice.js";
+import { askForToken, token } from "./token.js";
+
+const MOST_WAITS = 30;
+
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const get = (url, signal) => request(url, { signal }, "json");
+
+export const getPicture = (url, signal) => request(url, { signal }, "blob");
+
+/** The body is a form, or else anything that JSON can hold. */
+export function post(url, body, signal) {
+  const asJson = body && !(body instanceof FormData);
+  const content = asJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
+  return request(url, { method: "POST", signal, ...content }, "json");
+}
+
+async function request(url, options, kind) {
+  for (let waits = 0; ; ) {
+    const sent = token();
+    const response = await send(url, options, sent);
+    if (response.ok) {
+      const content = await response[kind]();
+      options.signal.throwIfAborted();
+      return content;
+    }
+    if (response.status === 503 && waits++ < MOST_WAITS) {
+      const seconds = Number(response.headers.get("Retry-After")) || 1;
+      notify("The server is busy. Trying again…", seconds + 0.5);
+      await pause(seconds, options.signal);
+    } else if (response.status !== 401 || !(token() !== sent || (await askForToken()))) {
+      const { detail } = await response.json().catch(() => ({}));
+      throw new Refusal(detail ?? `The server answered with status ${response.status}.`, response.status);
+    }
+  }
+}
+
+async function send(url, options, bearer) {
+  const headers = { ...options.headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) };
+  try {
+    return await fetch(url, { ...options, headers });
+  } catch (cause) {
+    throw new Error("The server cannot be reached. Check that deixis serve is still running.", { cause });
+  }
+}

@@ -1,0 +1,36 @@
+// The example photos, each with what the views first ask about it.
+
+export const EXAMPLES = [
+  {
+    file: "astronaut.jpg",
+    title: "An astronaut",
+    credit: "Photo by NASA, public domain",
+    find: ["the model shuttle behind the woman in the orange suit", "the helmet in front of the woman", "a dog"],
+    compare: ["a woman", "a smiling astronaut"],
+    group: ["a woman", "the flag", "a smiling lady", "a black helmet", "an american flag"],
+  },
+  {
+    file: "coffee.jpg",
+    title: "A cup of coffee",
+    credit: "Photo by Rachel Michetti, courtesy of Pikolo Espresso Bar, CC0",
+    find: ["the spoon on the saucer under the cup", "the saucer under the cup", "a croissant"],
+    compare: ["a cup", "a red mug"],
+    group: ["a cup", "the spoon", "a red mug", "a silver spoon", "the table"],
+  },
+  {
+    file: "rocket.jpg",
+    title: "A rocket between towers",
+    credit: "Photo by SpaceX, public domain",
+    find: ["the second tower from the right", "the leftmost tower", "the rocket", "a cat"],
+    compare: ["the leftmost tower", "the rightmost tower"],
+    group: ["a rocket", "the sky", "a white rocket", "the blue sky"],
+  },
+  {
+    file: "chelsea.jpg",
+    title: "A cat",
+    credit: "Photo by Stefan van der Walt, CC0",
+    find: ["the nose below the eyes", "the eye on the right", "the left eye", "a bicycle"],
+    compare: ["a cat", "a tabby kitten"],
+    group: ["a cat", "its nose", "a tabby kitten", "a pink nose"],
+  },
+];

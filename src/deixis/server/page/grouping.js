@@ -1,0 +1,66 @@
+// The Group view: phrases by what they name, and the gates for any two of them.
+
+import { comparisonCard } from "./comparison.js";
+import { byId, element, fill } from "./dom.js";
+import { Latest } from "./latest.js";
+import { PhotoResult } from "./result.js";
+import * as stage from "./stage.js";
+import { colour, counted } from "./widgets.js";
+
+const pairing = new Latest();
+
+export const grouping = new PhotoResult(byId("group-result"), byId("group-form"), () => {
+  const texts = byId("phrases").value.split("\n").filter((line) => line.trim());
+  const captions = byId("captions").checked;
+  if (!texts.length) return "Write a few phrases.";
+  return async (photo, signal) => {
+    const groups = await photo.ask("group", { texts, captions }, signal);
+    showGroups(photo, groups, captions ? texts : null);
+    const marks = groups.map(({ phrases, match }, index) => {
+      const text = [...new Set(phrases)].join(" = ");
+      return match && { key: `phrase ${index}`, xyxy: match.xyxy, text, colour: colour(index) };
+    });
+    stage.show(marks.filter(Boolean));
+  };
+});
+
+function showGroups(photo, groups, captions) {
+  let chosen = [];
+  const choose = (pair) => {
+    chosen.forEach(({ button }) => (button.ariaPressed = false));
+    chosen = pair;
+    chosen.forEach(({ button }) => (button.ariaPressed = true));
+    showPair(photo, chosen);
+  };
+  const members = groups.map(({ phrases, indices }, group) =>
+    phrases.map((text, index) => {
+      const member = { text, caption: captions?.[indices[index]], colour: colour(group) };
+      const onclick = () => choose(chosen.includes(member) ? chosen.filter((each) => each !== member) : [...chosen.slice(-1), member]);
+      const look = { type: "button", className: "chunk", colour: member.colour, ariaPressed: false };
+      member.button = element("button", { ...look, onclick }, text);
+      return member;
+    }),
+  );
+  const rows = members.map((group, index) => {
+    const absence = !groups[index].match && element("span", { className: "muted" }, "not there");
+    return element("li", {}, group.map(({ button }) => button), absence);
+  });
+  byId("group-count").textContent = `${counted(members.flat().length, "phrase")} in ${counted(groups.length, "group")}`;
+  fill(byId("groups"), rows);
+  choose((members.find((group) => group.length > 1) ?? members.flat()).slice(0, 2));
+}
+
+function showPair(photo, pair) {
+  pairing.cancel();
+  fill(byId("pair"));
+  if (pair.length < 2) return;
+  const [first, second] = pair;
+  const context = first.caption ? [first.caption, second.caption] : null;
+  pairing.run(
+    async (signal) => {
+      const comparison = await photo.ask("same", { first: first.text, second: second.text, context }, signal);
+      fill(byId("pair"), comparisonCard(comparison, [first.colour, second.colour]));
+    },
+    (error) => fill(byId("pair"), element("p", { className: "problem" }, error.message)),
+  );
+}

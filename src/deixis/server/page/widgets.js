@@ -1,0 +1,24 @@
+// Small parts that several views show.
+
+import { element } from "./dom.js";
+
+const COLOURS = 6;
+
+/** The colours of `deixis.drawing.PALETTE`. */
+export const colour = (index) => `var(--palette-${index % COLOURS})`;
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export const counted = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
+
+export const muted = (...children) => element("p", { className: "muted" }, ...children);
+
+export const chunk = (text, colour) => element("span", { className: "chunk", colour }, text);
+
+export function meter(label, share, colour) {
+  const bar = element("span", { className: "bar", colour });
+  bar.style.setProperty("--share", share);
+  return element("div", { className: "meter" }, element("span", {}, label), bar, element("b", {}, percent(share)));
+}
+
+export const verdict = (headline, detail) => [element("strong", {}, headline), " ", element("span", {}, detail)];
