@@ -28,7 +28,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def model():
-    return deixis.load()
+    return deixis.load(threads=int(os.environ.get("DEIXIS_TEST_THREADS", 0)) or None)
 
 
 @pytest.fixture(scope="session")

@@ -172,7 +172,7 @@ def test_the_trace_shows_each_chunk_and_step(model, coffee, things, overlap):
 
 def test_an_answer_shows_as_a_picture(model, coffee):
     answer = model.find(coffee, "the cup")
-    picture = Image.open(io.BytesIO(answer._repr_png_()))
+    picture = answer.draw()
     x1, y1, _, y2 = np.multiply(answer.best.xyxy, picture.width / 600)
     assert picture.size == (640, 427)
     assert picture.getpixel((x1 + 1, (y1 + y2) / 2)) == (255, 210, 63)

@@ -9,13 +9,10 @@ from deixis.language import parse
 from deixis.networks.finder import Finder
 from deixis.networks.gate import sub_graph
 from deixis.networks.layers import at_least_mean
-from deixis.networks.settings import NetworkSettings
 from deixis.networks.spatial import layout, standing
 from deixis.reasoning.batch import collate
-from deixis.reasoning.reasoner import Reasoner
-from deixis.reasoning.stages import run_stages
+from deixis.reasoning.settings import NetworkSettings
 from deixis.reasoning.weights import TENSORS
-from deixis.runtime import Runtime
 
 TEXTS = ["cup", "two spoons", "the spoon on the saucer", "a red cup with no handle near a spoon on a wooden table"]
 
@@ -28,17 +25,17 @@ def finder(model):
 
 
 def run(finder, questions):
-    return run_stages(finder.run_stage, {name: torch.from_numpy(array) for name, array in collate(questions).items()})
+    state = finder({name: torch.from_numpy(array) for name, array in collate(questions).items()})
+    return state, list(state["trace"].values())
 
 
 @pytest.mark.parametrize("text", TEXTS)
 def test_onnx_gives_what_torch_gives(model, finder, coffee, text):
-    (asked,) = model.reason(coffee, [parse(text)])
-    (exported,) = Reasoner(model.weights.folder, Runtime(1)).reason([asked.question])
+    (exported,) = model.reasoner.reason([model.reason(coffee, [parse(text)])[0].question])
     state, trace = run(finder, [exported.question])
     for name in ("which", "refined", "fits", "present"):
         assert getattr(exported, name) == pytest.approx(state[name][0].numpy(), abs=2e-3)
-    for ours, theirs in zip(exported.steps, trace, strict=True):
+    for ours, theirs in zip(exported.steps.values(), trace, strict=True):
         assert (ours["gates"] == theirs["gates"][:, 0].numpy()).all()
         assert ours["edge_weights"] == pytest.approx(theirs["edge_weights"][:, 0].numpy(), abs=1e-3)
 

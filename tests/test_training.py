@@ -16,16 +16,18 @@ from deixis.backbone.text import TextTower
 from deixis.datasets import Example, read_examples
 from deixis.evaluation.outcomes import run_examples
 from deixis.networks.finder import Finder
-from deixis.networks.settings import NetworkSettings
+from deixis.reasoning.settings import NetworkSettings
 from deixis.reasoning.weights import CARD, TENSORS
 from deixis.runtime import Runtime
+from deixis.storage import fingerprint
 from deixis.training import trainer
 from deixis.training.cases import Case
 from deixis.training.dividing import divide
-from deixis.training.folder import CHECKPOINT, CURVES, claimed
+from deixis.training.folder import CHECKPOINT, CURVES, UNFINISHED, claimed
 from deixis.training.lessons import Lessons
 from deixis.training.loss import finder_loss, imitation_loss
 from deixis.training.run import Run, train_finder
+from deixis.training.settings import Settings
 from deixis.vision.scene_cache import stored_scenes
 
 
@@ -82,7 +84,7 @@ def test_a_folder_in_use_is_never_overwritten(rows, model, tmp_path):
     for out, cause in ((trained, "already holds a model"), (tmp_path, "is not empty"), (rows, "is not empty")):
         with pytest.raises(deixis.DeixisError, match=cause):
             train_finder(Run((rows,)), out)
-    with claimed(tmp_path / "busy", {}, ""), pytest.raises(deixis.DeixisError, match="another run"):
+    with claimed(tmp_path / "busy", Settings(), ""), pytest.raises(deixis.DeixisError, match="another run"):
         train_finder(Run((rows,)), tmp_path / "busy")
 
 
@@ -175,3 +177,18 @@ def test_accuracy_on_val_stays_above_its_floor(model, data, source, split, floor
     for dataset, floor in floors.items():
         hits = [each.is_right for each in outcomes if each.example.dataset == dataset]
         assert 100 * sum(hits) / len(hits) >= floor
+
+
+def test_a_format_1_run_that_knew_fewer_settings_resumes(tmp_path):
+    with pytest.raises(KeyboardInterrupt), claimed(tmp_path, Settings(), "data"):
+        (tmp_path / CHECKPOINT).touch()
+        raise KeyboardInterrupt
+    stored = json.loads((tmp_path / UNFINISHED).read_text())
+    stored["settings"] = {key: value for key, value in stored["settings"].items() if key not in ("optimiser", "loss")}
+    stored["settings"]["network"] = {"width": 128, "steps": True}
+    (tmp_path / UNFINISHED).write_text(json.dumps(stored))
+    with claimed(tmp_path, Settings(), "data"):
+        assert (tmp_path / CHECKPOINT).exists()
+    # A checkpoint knows its optimisers' moments by their place in this order.
+    names = [name for name, _ in Finder(NetworkSettings()).named_parameters()]
+    assert fingerprint(names) == "f76bac9a821eed80"

@@ -25,4 +25,5 @@ def write_bundle(model: Model, out: Path) -> None:
 def copy_finder(folder: Path, out: Path) -> None:
     """Its card goes last, so a part copy does not load."""
     for name in reversed(FILES):
-        shutil.copyfile(folder / name, out / name)
+        if (folder / name).exists():  # a study's networks have no ONNX files
+            shutil.copyfile(folder / name, out / name)

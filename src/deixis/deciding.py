@@ -62,8 +62,8 @@ def decide(reasoned: Reasoned, calibration: Calibration, limit: int | None, min_
     ambiguous = len(kept) > 0 and rival >= max(RIVAL_SHARE * fit[order[0]], RIVAL_FIT)
 
     steps = tuple(
-        Step(sub_expression, step["gates"], step["node_weights"], step["edge_weights"])
-        for sub_expression, step in zip(expression.sub_expressions[::-1], reasoned.steps, strict=True)
+        Step(expression.sub_expressions[index], step["gates"], step["node_weights"], step["edge_weights"])
+        for index, step in reasoned.steps.items()
     )
     chunk_boxes = _chunk_boxes(reasoned, _box(xyxy[order[0]]))
     trace = Trace(expression, chunk_boxes, question.boxes * scene.frame, labels, steps, presence)
@@ -97,7 +97,8 @@ def _chunk_boxes(reasoned: Reasoned, subject_box: Box) -> tuple[Box | None, ...]
     question = reasoned.question
     expression = question.reading.expression
     nodes = {expression.subject: int(reasoned.which.argmax())}
-    for link, step in zip(expression.sub_expressions, reasoned.steps[::-1], strict=True):
+    for index, step in sorted(reasoned.steps.items()):
+        link = expression.sub_expressions[index]
         if link.object not in nodes and not expression.chunks[link.object].is_place and not link.negated:
             anchors = step["anchors"]
             if (subject := nodes.get(link.subject)) is not None:

@@ -9,7 +9,7 @@ MODULES = {
     "index": ("lancedb",),
     "video": ("av",),
     "ray": ("ray",),
-    "serve": ("fastapi", "uvicorn"),
+    "serve": ("fastapi", "uvicorn", "python_multipart", "httpx", "fastapi_offline", "cachetools"),
     "supervision": ("supervision",),
     "train": ("torch", "accelerate", "tensorboard"),
     "study": ("h5py", "transformers", "torch"),

@@ -1,20 +1,20 @@
 """The model: see a photo once, then find things in it and tell which phrases name the same one."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from deixis.answer import Answer
 from deixis.backbone.cache import LABELS, prepared
 from deixis.backbone.text import TextTower
 from deixis.deciding import decide, nothing_to_choose
 from deixis.errors import DeixisError
+from deixis.extras import require
 from deixis.language import Expression, parse
 from deixis.paraphrase import linking
 from deixis.paraphrase.asking import read_many, read_pair
@@ -27,10 +27,13 @@ from deixis.photos import PhotoSource
 from deixis.reasoning.plurals import singulars_of, with_singulars
 from deixis.reasoning.question import ask
 from deixis.reasoning.reading import Reader
-from deixis.reasoning.reasoner import Reasoned, Reasoner
-from deixis.reasoning.weights import DEFAULT, Weights
+from deixis.reasoning.reasoner import Exported, Reasoned, Reasoner
+from deixis.reasoning.stages import State
+from deixis.reasoning.weights import DEFAULT, TENSORS, Weights
 from deixis.runtime import Runtime
 from deixis.vision.eye import PATCHES, Channels, Eye, Quality, scene_fingerprint
+from deixis.vision.given_boxes import GivenBoxes
+from deixis.vision.precomputed import check_features
 from deixis.vision.scene import Scene
 
 QUESTIONS_A_BATCH = 40
@@ -59,6 +62,16 @@ def load(
     return Model(Weights.open(folder, scene_fingerprint()), runtime, quality)
 
 
+def _network(weights: Weights) -> Callable[[State], State]:
+    settings = weights.network
+    if settings.is_exported:
+        return Exported(weights.folder, Runtime(threads=1), settings.order)  # too small to gain from threads or a GPU
+    require("train", f"{weights.folder}, whose network runs in torch")
+    from deixis.networks.heads import restore, run_in_torch
+
+    return partial(run_in_torch, restore(settings, weights.folder / TENSORS))
+
+
 class Model:
     """Made by `deixis.load`. It may be shared between threads."""
 
@@ -69,14 +82,15 @@ class Model:
         labels = dict(zip(LABELS, np.load(self.backbone / "labels.npy"), strict=True))
         self.text_tower = TextTower(self.backbone, runtime)
         self.reader = Reader(self.text_tower, labels, weights.glossary)
-        self.reasoner = Reasoner(weights.folder, Runtime(threads=1))  # too small to gain from threads or a GPU
+        self._feature_width = weights.network.features
+        self.reasoner = Reasoner(_network(weights))
 
-    def see(self, photo: PhotoSource, *, boxes: ArrayLike | None = None, channels: Channels = "rgb") -> Scene:
+    def see(self, photo: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
         """The slow step, done once for a photo: a path, bytes, an open file, a PIL image or an array.
 
         Args:
-            boxes: Rows of (x1, y1, x2, y2) in pixels of the upright photo. `find` then chooses among
-                these, unchanged, and `match.index` says which.
+            boxes: Rows of (x1, y1, x2, y2) in pixels of the upright photo, or a `supervision.Detections`.
+                `find` then chooses among these, unchanged, and `match.index` says which.
             channels: The order of an array's colours. OpenCV's frames are "bgr".
         """
         return self.eye.see(photo, boxes=boxes, channels=channels)
@@ -186,6 +200,8 @@ class Model:
         singulars = singulars_of(expressions)
         readings, scenes = self.reader.read([*expressions, *singulars.values()]), iter(scenes)
         while batch := list(islice(scenes, max(QUESTIONS_A_BATCH // max(len(readings), 1), 1))):
+            for scene in batch:
+                check_features(scene, self._feature_width)
             questions = [ask(scene, reading) for scene in batch if len(scene) for reading in readings]
             answers = iter(self.reasoner.reason(questions))
             for scene in batch:

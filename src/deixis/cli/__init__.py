@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from deixis.cli import finding, learning, paraphrasing
+from deixis.cli import finding, labelling, learning, paraphrasing, searching, serving, studying
 from deixis.errors import DeixisError
 
 app = typer.Typer(
@@ -20,9 +20,14 @@ COMMANDS = (
     finding.parse,
     paraphrasing.same,
     paraphrasing.group,
+    searching.index,
+    searching.search,
+    labelling.label,
+    serving.serve,
     finding.prepare,
     learning.train,
     learning.evaluate,
+    studying.study,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -1,9 +1,11 @@
 """Sorts expressions by what they ask of the model."""
 
+import math
 import re
 
 from deixis.language import Expression, lexicon
 
+LENGTHS = {"1-2": 2, "3-4": 4, "5-7": 7, "8-11": 11, "12+": math.inf}
 PATTERNS = {
     "left or right": r"left|right|leftmost|rightmost",
     "top, middle or bottom": r"top|bottom|middle|center|centre|upper|lower",
@@ -33,5 +35,4 @@ def kinds(expression: Expression) -> list[str]:
 
 
 def length(expression: Expression) -> str:
-    words = len(expression.words)
-    return next((name for most, name in ((2, "1-2"), (4, "3-4"), (7, "5-7"), (11, "8-11")) if words <= most), "12+")
+    return next(name for name, most in LENGTHS.items() if len(expression.words) <= most)

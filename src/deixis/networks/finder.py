@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from deixis.networks.language import LanguageEncoder
 from deixis.networks.matching import Matcher
 from deixis.networks.nodes import NodeEncoder
-from deixis.networks.settings import GRAPHS, NetworkSettings
+from deixis.networks.plain import PlainEncoder, PlainMatcher, PlainStep
 from deixis.networks.spatial import LAYOUT, layout
 from deixis.networks.step import Step
-from deixis.reasoning.stages import State, run_stages
+from deixis.reasoning.settings import NetworkSettings
+from deixis.reasoning.stages import STAGES, State, run_stages
 
 
 class Encoded(NamedTuple):
@@ -35,7 +36,7 @@ class Encoder(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.language, self.nodes = LanguageEncoder(settings), NodeEncoder(settings)
-        self.edges = nn.Linear(LAYOUT, GRAPHS * settings.edge_width)
+        self.edges = nn.Linear(LAYOUT, settings.graph_count * settings.edge_width)
 
     def forward(
         self,
@@ -97,10 +98,12 @@ class Encoder(nn.Module):
 class Finder(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.stages = nn.ModuleDict({"encode": Encoder(settings), "step": Step(settings), "match": Matcher(settings)})
+        self.order = settings.order
+        kinds = (Encoder, Step, Matcher) if settings.additions else (PlainEncoder, PlainStep, PlainMatcher)
+        self.stages = nn.ModuleDict({stage: kind(settings) for stage, kind in zip(STAGES, kinds, strict=True)})
 
     def forward(self, batch: Mapping[str, Tensor]) -> State:
-        return run_stages(self.run_stage, batch)[0]
+        return run_stages(self.run_stage, batch, self.order)
 
     def inputs_of(self, stage: str, state: State) -> dict[str, Tensor]:
         return {name: state[name] for name in inspect.signature(self.stages[stage].forward).parameters}

@@ -24,7 +24,14 @@ def iou(first: Tensor, second: Tensor) -> Tensor:
     return shared / (area(first) + area(second) - shared)
 
 
-def moved(boxes: Tensor, offsets: Tensor) -> Tensor:
-    """Move each edge by its offset, in tenths of the box's own size."""
+def centres(boxes: Tensor) -> Tensor:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def regressed(boxes: Tensor, outputs: Tensor, kind: str) -> Tensor:
+    """Eq. 14. An absolute box is a centre and a size; an offset moves each edge in tenths of the box's own size."""
+    if kind == "absolute":
+        centre, size = outputs.sigmoid().split(2, -1)
+        return torch.cat([centre - size / 2, centre + size / 2], -1).clamp(0, 1)
     size = sides(boxes)
-    return (boxes + 0.1 * offsets * torch.cat([size, size], -1)).clamp(0, 1)
+    return (boxes + 0.1 * outputs * torch.cat([size, size], -1)).clamp(0, 1) if kind == "offset" else boxes

@@ -5,24 +5,49 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.backbone.spec import EMBEDDING_WIDTH
-from deixis.networks.layers import of_mention, span_means
-from deixis.networks.settings import NetworkSettings
+from deixis.networks.layers import of_mention, parts, span_means
 from deixis.reasoning.reading import MENTION_KINDS, WORD_ROLES
+from deixis.reasoning.settings import NetworkSettings
 
 
-class LanguageEncoder(nn.Module):
+class WordEncoder(nn.Module):
+    """The BiLSTM that every head reads with."""
+
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         width = settings.text_width
         self.word = nn.Linear(EMBEDDING_WIDTH, width)
-        self.role = nn.Linear(WORD_ROLES, width)
+        self.role = nn.Linear(WORD_ROLES, width) if settings.has_additions else None
         self.forwards, self.backwards = (nn.LSTM(width, width // 2, batch_first=True) for _ in range(2))
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def read(self, word_vectors: Tensor, word_roles: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Each word's embedding, and its states in both directions; both (B, L, width)."""
+        words = self.word(functional.layer_norm(word_vectors.float(), (EMBEDDING_WIDTH,)))
+        words = self.dropout(words + self.role(word_roles.float()) if self.role else words).float()
+        # Each expression is reversed within its own length, so the backward pass never starts in padding.
+        reverse = (lengths[:, None] - 1 - torch.arange(words.shape[1], device=words.device)).clamp(min=0)
+        backwards = of_mention(self.backwards(of_mention(words, reverse))[0], reverse)
+        return words, torch.cat([self.forwards(words)[0], backwards], -1)
+
+
+def final_states(states: Tensor, lengths: Tensor) -> Tensor:
+    """The paper's q: where each direction ends, (B, width)."""
+    forwards, backwards = parts(states, 2)
+    return torch.cat([of_mention(forwards, lengths - 1), backwards[:, 0]], -1)
+
+
+class LanguageEncoder(WordEncoder):
+    """Adds each word's part in the parse, and the backbone's embedding of each phrase."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings)
+        width = settings.text_width
         self.phrase = nn.Linear(EMBEDDING_WIDTH, width)
         self.kind = nn.Linear(MENTION_KINDS, width)
         self.mention = nn.Sequential(nn.Linear(2 * width, width), nn.GELU(), nn.Linear(width, width))
         self.relation = nn.Linear(3 * width + 2, width)
         self.mention_norm, self.relation_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.dropout = nn.Dropout(settings.dropout)
 
     def forward(
         self,
@@ -36,9 +61,7 @@ class LanguageEncoder(nn.Module):
         step_negated: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Mentions (B, C, width), of which the first is q, and relations (B, T, width)."""
-        vectors = functional.layer_norm(word_vectors.float(), (EMBEDDING_WIDTH,))
-        words = self.dropout(self.word(vectors) + self.role(word_roles.float())).float()
-        words = words + self._both_ways(words, mention_words[:, 0].sum(-1))
+        words = torch.add(*self.read(word_vectors, word_roles, mention_words[:, 0].sum(-1)))
 
         spans = span_means(mention_words, words) + self.kind(2 * mention_kinds.float())
         meanings = self.dropout(self.phrase(phrases.float() * 16))
@@ -49,9 +72,3 @@ class LanguageEncoder(nn.Module):
         between = span_means(step_words, words)
         relations = self.relation_norm(between + functional.gelu(self.relation(torch.cat([between, *ends, flags], -1))))
         return mentions, relations
-
-    def _both_ways(self, words: Tensor, lengths: Tensor) -> Tensor:
-        # Each expression is reversed within its own length, so the backward pass never starts in padding.
-        reverse = (lengths[:, None] - 1 - torch.arange(words.shape[1], device=words.device)).clamp(min=0)
-        backwards = of_mention(self.backwards(of_mention(words, reverse))[0], reverse)
-        return torch.cat([self.forwards(words)[0], backwards], -1)

@@ -5,35 +5,34 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from deixis.networks.settings import GRAPHS
-
 ABSENT = -1e4
 
 
 class GraphLinear(nn.Module):
     """One linear layer for each graph, on (G, B, K, width)."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, graphs: int, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.outputs = outputs
-        self.weight = nn.Parameter(torch.empty(GRAPHS * inputs, outputs).uniform_(-1, 1) * inputs**-0.5)
-        self.bias = nn.Parameter(torch.zeros(GRAPHS, 1, outputs))
+        self.graphs, self.outputs = graphs, outputs
+        self.weight = nn.Parameter(torch.empty(graphs * inputs, outputs).uniform_(-1, 1) * inputs**-0.5)
+        self.bias = nn.Parameter(torch.zeros(graphs, 1, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():  # the same product without reshaping, which costs the runtime more
-            return x @ self.weight.view(GRAPHS, 1, -1, self.outputs) + self.bias[:, None]
-        rows = torch.baddbmm(self.bias, x.flatten(1, 2), self.weight.view(GRAPHS, -1, self.outputs))
-        return rows.view(GRAPHS, x.shape[1], x.shape[2], self.outputs)
+            return x @ self.weight.view(self.graphs, 1, -1, self.outputs) + self.bias[:, None]
+        rows = torch.baddbmm(self.bias, x.flatten(1, 2), self.weight.view(self.graphs, -1, self.outputs))
+        return rows.view(self.graphs, x.shape[1], x.shape[2], self.outputs)
 
 
 class SharedToGraphs(nn.Linear):
     """From one input (B, K, inputs) to a different projection for each graph, (G, B, K, outputs)."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, GRAPHS * outputs)
+    def __init__(self, graphs: int, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, graphs * outputs)
+        self.graphs = graphs
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.stack(parts(super().forward(x), GRAPHS))
+        return torch.stack(parts(super().forward(x), self.graphs))
 
 
 def parts(values: Tensor, count: int) -> tuple[Tensor, ...]:
@@ -57,6 +56,12 @@ def at_least_mean(scores: Tensor, mask: Tensor) -> Tensor:
     scores = scores.detach().float()
     mean = (scores * mask).sum(-1, keepdim=True) / mask.sum(-1, keepdim=True).clamp(min=1)
     return mask & (scores > mean - 1e-5)
+
+
+def pairs_within(nodes: Tensor) -> Tensor:
+    """From a mask of nodes (B, K), the pairs of two different ones, (B, K, K)."""
+    index = torch.arange(nodes.shape[1], device=nodes.device)
+    return nodes[:, :, None] & nodes[:, None] & (index[:, None] != index)
 
 
 def span_means(spans: Tensor, values: Tensor) -> Tensor:

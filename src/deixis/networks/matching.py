@@ -1,16 +1,17 @@
 """From final nodes to answers: which one (eq. 11), its box (eq. 14), whether each fits, whether any does."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.networks.geometry import moved
+from deixis.networks.geometry import regressed
 from deixis.networks.layers import ABSENT, GraphLinear, SharedToGraphs, floats, masked_softmax, of_mention, parts
-from deixis.networks.settings import GRAPHS, NetworkSettings
 from deixis.reasoning.question import EVIDENCE
 from deixis.reasoning.reading import HAS_NOUN, IS_DENIED, IS_PLACE, IS_WHOLE, MENTION_KINDS
+from deixis.reasoning.settings import NetworkSettings
 
 
 class Verdicts(NamedTuple):
@@ -22,14 +23,25 @@ class Verdicts(NamedTuple):
     present: Tensor  # (B,)
 
 
-class Matcher(nn.Module):
-    def __init__(self, settings: NetworkSettings) -> None:
+class CosineMatcher(nn.Module):
+    def __init__(self, settings: NetworkSettings, temperature: float) -> None:
         super().__init__()
-        self.width = settings.width
+        self.width, self.box, graphs = settings.width, settings.box, settings.graph_count
+        self.node = GraphLinear(graphs, self.width, self.width // 2)
+        self.query = SharedToGraphs(graphs, settings.text_width, self.width // 2)
+        self.log_temperature = nn.Parameter(torch.tensor(temperature).log())
+
+    def similarity(self, nodes: Tensor, query: Tensor) -> Tensor:
+        """Eq. 11 with a temperature, (B, K)."""
+        directions = (functional.normalize(x.float(), dim=-1) for x in (self.node(nodes), self.query(query)))
+        return self.log_temperature.exp() * torch.mul(*directions).sum(-1).sum(0)
+
+
+class Matcher(CosineMatcher):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings, temperature=math.e)
         width, text, match = settings.width, settings.text_width, settings.match_width
-        self.node, self.query = GraphLinear(width, width // 2), SharedToGraphs(text, width // 2)
-        self.log_temperature = nn.Parameter(torch.tensor(1.0))
-        self.joint = nn.Linear(GRAPHS * width + 2 * match, width)
+        self.joint = nn.Linear(settings.graph_count * width + 2 * match, width)
         self.modulation = nn.Linear(text, 2 * width)
         self.deepen = nn.Linear(width, width)
         self.score_and_offset = nn.Linear(width, 5)
@@ -55,9 +67,6 @@ class Matcher(nn.Module):
     ) -> Verdicts:
         query = mentions[:, :1]
         nodes = functional.layer_norm(nodes, (self.width,))
-        directions = (functional.normalize(x.float(), dim=-1) for x in (self.node(nodes), self.query(query)))
-        cosines = torch.mul(*directions).sum(-1).sum(0)  # eq. 11
-
         scale, shift = parts(self.modulation(query), 2)
         hidden = self.joint(torch.cat([*nodes, matches[:, 0], of_mention(matches, subject)], -1))
         hidden = functional.gelu(hidden * (1 + scale) + shift)
@@ -65,7 +74,7 @@ class Matcher(nn.Module):
         outputs = self.score_and_offset(hidden).float()
         # With the backbone's scores as a residual, an untrained finder starts at the backbone's accuracy.
         prior = (affinity[:, 0] + of_mention(affinity, subject)) / 2
-        which = torch.where(real, self.log_temperature.exp() * cosines + outputs[..., 0] + prior, ABSENT)
+        which = torch.where(real, self.similarity(nodes, query) + outputs[..., 0] + prior, ABSENT)
 
         chance = which.detach().softmax(-1)
         behind = (which - which.amax(-1, keepdim=True)).detach().clamp(min=-12)
@@ -81,7 +90,7 @@ class Matcher(nn.Module):
         weakest = torch.where(must_be_there[..., None], found, -ABSENT).amin(1)
         summary = [(chance[:, None] @ hidden)[:, 0], found[:, 0], of_mention(found, subject), weakest]
         present = self.present(torch.cat(summary, -1))[:, 0].float()
-        return Verdicts(which, moved(boxes, outputs[..., 1:]), fits, present)
+        return Verdicts(which, regressed(boxes, outputs[..., 1:], self.box), fits, present)
 
     def _mentions_found(
         self, matches: Tensor, affinity: Tensor, evidence: Tensor, mention_kinds: Tensor, real: Tensor

@@ -4,40 +4,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.backbone.cache import LABELS
-from deixis.backbone.spec import EMBEDDING_WIDTH
-from deixis.networks.layers import SharedToGraphs, floats, masked_softmax, parts
-from deixis.networks.settings import NetworkSettings
+from deixis.networks.layers import SharedToGraphs, masked_softmax, parts
+from deixis.networks.looks import Looks
 from deixis.networks.spatial import PLACE, place
 from deixis.reasoning.question import EVIDENCE, TRAITS
-from deixis.vision.colours import COLOUR_WIDTH
-from deixis.vision.scene import TEXTURE_WIDTH
+from deixis.reasoning.settings import NetworkSettings
 
 
-class NodeEncoder(nn.Module):
+def best_chunk(scores: Tensor, chunks: Tensor) -> Tensor:
+    """Eq. 2's argmax over the last axis, one-hot, with a straight-through gradient. `chunks` masks out padding."""
+    soft = masked_softmax(scores, chunks)
+    hard = (soft == soft.amax(-1, keepdim=True)).float()
+    return hard / hard.sum(-1, keepdim=True) + soft - soft.detach()
+
+
+class NodeEncoder(Looks):
     """Departs from eq. 2 in multiplying region and chunk, and in adding the backbone's own evidence."""
 
-    label_embeddings: Tensor
-    embedding_mean: Tensor
-    embedding_spread: Tensor
-
     def __init__(self, settings: NetworkSettings) -> None:
-        super().__init__()
-        width, match = settings.width, settings.match_width
-        self.register_buffer("label_embeddings", torch.zeros(len(LABELS), EMBEDDING_WIDTH))
-        self.register_buffer("embedding_mean", torch.zeros(EMBEDDING_WIDTH))
-        self.register_buffer("embedding_spread", torch.ones(()))
-        self.embedding, self.texture = nn.Linear(EMBEDDING_WIDTH, width), nn.Linear(TEXTURE_WIDTH, width)
-        self.label, self.colours = nn.Linear(EMBEDDING_WIDTH, width), nn.Linear(COLOUR_WIDTH, width)
-        self.dropout = nn.Dropout(settings.dropout)
+        super().__init__(settings, settings.graph_names)
+        width, match, graphs = settings.width, settings.match_width, settings.graph_count
         self.place = nn.Sequential(nn.Linear(PLACE + TRAITS, match), nn.GELU(), nn.Linear(match, match))
-
-        self.region = nn.Linear(2 * width, match)
+        self.region = nn.Linear(graphs * width, match)
         self.mention = nn.Linear(settings.text_width, 4 * match)
         self.evidence = nn.Linear(EVIDENCE, match)
         self.mix = nn.Linear(match, match)
         self.verdicts = nn.Linear(match, 2)
-        self.node = SharedToGraphs(2 * match, width)
+        self.node = SharedToGraphs(graphs, 2 * match, width)
 
     def forward(
         self,
@@ -56,15 +49,7 @@ class NodeEncoder(nn.Module):
 
         `affinity` (B, C, K) says that the mention means this node, `kinship` that the node is of its kind.
         """
-        known = floats(~borrowed)[:, None, None]
-        # Standardising the weights costs far less than standardising every embedding.
-        weight = self.embedding.weight / self.embedding_spread
-        visual = functional.linear(floats(embedding), weight, self.embedding.bias - weight @ self.embedding_mean)
-        visual = visual + self.texture(floats(texture) * known)
-        label_vectors = functional.embedding(label, self.label(self.label_embeddings * 16))
-        categorical = label_vectors + self.colours(torch.sqrt(floats(colours) / 32) * known)
-        features = torch.cat([visual, categorical], -1)
-        features = features * self.dropout(torch.ones_like(features[:, :1]))  # alike for all nodes, which compete
+        features = self.looks(embedding, texture, label, colours, borrowed)
         location = self.place(torch.cat([place(boxes), traits.float()], -1))
 
         evidence = evidence.float().transpose(1, 2)  # (B, C, K, EVIDENCE)
@@ -79,10 +64,8 @@ class NodeEncoder(nn.Module):
         affinity, kinship = self.verdicts(matches).float().unbind(-1)
         affinity, kinship = affinity + 2 * evidence[..., 1], kinship + 4 * evidence[..., 3] + 2
 
-        # Eq. 2, with a straight-through gradient. The match vector carries the chosen chunk's gamma.
-        soft = masked_softmax(affinity.transpose(1, 2), mention_words.any(-1)[:, None])
-        hard = (soft == soft.amax(-1, keepdim=True)).float()
-        choice = (hard / hard.sum(-1, keepdim=True) + soft - soft.detach()).transpose(1, 2)
+        # The match vector carries the chosen chunk's gamma.
+        choice = best_chunk(affinity.transpose(1, 2), mention_words.any(-1)[:, None]).transpose(1, 2)
         best_match = (choice[..., None].to(matches.dtype) * matches).sum(1)
-        nodes = torch.stack(parts(features, 2)) / 2 + self.node(torch.cat([location, best_match], -1))  # eq. 1
-        return nodes, matches, affinity, kinship
+        own = torch.stack(parts(features, len(self.graph_names)))
+        return own / 2 + self.node(torch.cat([location, best_match], -1)), matches, affinity, kinship  # eq. 1

@@ -3,14 +3,15 @@
 import torch
 from torch import Tensor
 
-from deixis.networks.geometry import area, intersection, sides
+from deixis.networks.geometry import area, centres, intersection, sides
 
-PLACE, LAYOUT, DIRECTIONS = 16, 16, 8
+POSITION, PLACE, LAYOUT, DIRECTIONS = 5, 16, 16, 8
 STANDING = 4 * DIRECTIONS + 2
 
 
-def centres(boxes: Tensor) -> Tensor:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
+def position(boxes: Tensor) -> Tensor:
+    """What the paper's mu is made from: centre, size and area, (B, K, POSITION), brought to about unit spread."""
+    return 4 * torch.cat([centres(boxes) - 0.5, sides(boxes) - 0.35, area(boxes)[..., None] - 0.15], -1)
 
 
 def place(boxes: Tensor) -> Tensor:

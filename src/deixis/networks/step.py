@@ -7,11 +7,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.networks.edges import EdgeWeights
-from deixis.networks.gate import Gate, sub_graph
-from deixis.networks.layers import ABSENT, GraphLinear, SharedToGraphs, floats, masked_softmax, of_mention, parts
-from deixis.networks.settings import GRAPHS, NetworkSettings
+from deixis.networks.gate import Gate
+from deixis.networks.layers import (
+    ABSENT,
+    GraphLinear,
+    SharedToGraphs,
+    floats,
+    masked_softmax,
+    of_mention,
+    pairs_within,
+    parts,
+)
 from deixis.networks.spatial import LAYOUT, STANDING, standing
 from deixis.reasoning.reading import IS_PLACE
+from deixis.reasoning.settings import NetworkSettings
 
 
 class Stepped(NamedTuple):
@@ -28,18 +37,18 @@ class Step(nn.Module):
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.width = settings.width
+        self.width, self.graphs = settings.width, settings.graph_count
         width, text, match = settings.width, settings.text_width, settings.match_width
         self.enabled = settings.steps
-        self.gate, self.edge_weights = Gate(settings), EdgeWeights(settings)
+        self.gate, self.edge_weights = Gate(settings, self.graphs), EdgeWeights(settings)
         self.anchor_standing = nn.Linear(text, STANDING)
         self.anchor_match = nn.Linear(match, 16)
-        self.send = GraphLinear(width, width // 2)
-        self.receive = GraphLinear(width // 2 + 16 + LAYOUT + 2, width)
-        self.own = GraphLinear(width, width)
-        self.context = SharedToGraphs(2 * match + STANDING + LAYOUT, width)
-        self.modulation = SharedToGraphs(text, 2 * width)
-        self.update = GraphLinear(width, width)
+        self.send = GraphLinear(self.graphs, width, width // 2)
+        self.receive = GraphLinear(self.graphs, width // 2 + 16 + LAYOUT + 2, width)
+        self.own = GraphLinear(self.graphs, width, width)
+        self.context = SharedToGraphs(self.graphs, 2 * match + STANDING + LAYOUT, width)
+        self.modulation = SharedToGraphs(self.graphs, text, 2 * width)
+        self.update = GraphLinear(self.graphs, width, width)
 
     def forward(
         self,
@@ -62,16 +71,14 @@ class Step(nn.Module):
         is_place = of_mention(mention_kinds, ends)[..., IS_PLACE]
         things = torch.where(is_place, ends[:, :1], ends)
         chunks = of_mention(mentions, things)
-        relevance = self.gate(normalised, chunks, of_mention(affinity, things), real)
-        gates, active, node_weights = sub_graph(relevance.amax(2), real)
+        relevance, gates, active, node_weights = self.gate(normalised, chunks, real, of_mention(affinity, things))
 
         ranks = standing(directions, of_mention(peers, things))
         anchors = relevance[:, :, 1].mean(0) + (ranks[:, 1] * self.anchor_standing(chunks[:, 1:])).sum(-1) / 8
         anchors = torch.where(active, anchors, ABSENT).log_softmax(-1).clamp(min=-20)
-        index = torch.arange(real.shape[1], device=real.device)
-        linked = active[:, :, None] & active[:, None] & (index[:, None] != index)
+        linked = pairs_within(active)
         visited = (visited + relation) / 2
-        edge_weights = self.edge_weights(normalised, edges, torch.cat([relation, visited], -1), anchors, linked)
+        edge_weights = self.edge_weights(normalised, edges, torch.cat([relation, visited], -1), linked, anchors)
 
         # Eq. 9. A neighbour also tells how well it fits the object chunk, and where it lies.
         subject_match, object_match = of_mention(matches, ends).unbind(1)
@@ -79,12 +86,12 @@ class Step(nn.Module):
             [self.anchor_match(object_match), floats(torch.stack([anchors.exp(), anchors / 4], -1))], -1
         )
         sent = self.send(normalised) * floats(2 * (node_weights[..., None] + 1e-3).sqrt())
-        messages = edge_weights @ torch.cat([sent, as_anchor.expand(GRAPHS, -1, -1, -1)], -1)
+        messages = edge_weights @ torch.cat([sent, as_anchor.expand(self.graphs, -1, -1, -1)], -1)
         views = torch.stack([*edge_weights, masked_softmax(anchors[:, None], linked)], 2)
         neighbour_layouts = (views @ layouts).permute(2, 0, 1, 3)  # each graph's, then the anchor's
-        context = torch.cat([subject_match, object_match, floats(ranks[:, 0]), neighbour_layouts[GRAPHS]], -1)
+        context = torch.cat([subject_match, object_match, floats(ranks[:, 0]), neighbour_layouts[self.graphs]], -1)
         hidden = (
-            self.receive(torch.cat([messages, neighbour_layouts[:GRAPHS]], -1))
+            self.receive(torch.cat([messages, neighbour_layouts[: self.graphs]], -1))
             + self.own(normalised)
             + self.context(context)
         )

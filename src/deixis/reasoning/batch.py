@@ -6,6 +6,7 @@ import numpy as np
 
 from deixis.boxes import mirrored
 from deixis.reasoning.question import Question
+from deixis.vision.precomputed import SceneWithFeatures
 
 # The axes whose length varies: batch, nodes (k), words (l), mentions (c) and steps (t).
 AXES = {
@@ -47,6 +48,12 @@ def collate(questions: Sequence[Question], mirror: Sequence[bool] | None = None)
     return {name: padded([row[name] for row in rows]) for name in AXES}
 
 
+def visual_features(question: Question) -> np.ndarray:
+    """Each node's o_i: the backbone's embedding, unless precomputed features replace it."""
+    scene = question.scene
+    return (scene.features if isinstance(scene, SceneWithFeatures) else scene.regions.embedding)[question.regions]
+
+
 def _arrays(question: Question, mirror: bool) -> dict[str, np.ndarray]:
     reading, regions, nodes = question.reading, question.scene.regions, question.regions
     return {
@@ -63,7 +70,7 @@ def _arrays(question: Question, mirror: bool) -> dict[str, np.ndarray]:
         "boxes": mirrored(question.boxes) if mirror else question.boxes,
         "traits": question.traits,
         "evidence": question.evidence,
-        "embedding": regions.embedding[nodes],
+        "embedding": visual_features(question),
         "texture": regions.texture[nodes],
         "label": regions.label[nodes].astype(np.int64),
         "colours": regions.colours[nodes],

@@ -1,7 +1,7 @@
-"""Runs the exported network."""
+"""Runs a trained network on questions."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,17 +26,33 @@ class Reasoned:
     refined: np.ndarray
     fits: np.ndarray
     present: np.ndarray
-    steps: list[State]
+    steps: dict[int, State]
+    """By sub-expression, in the order of running. A baseline has none."""
 
 
-class Reasoner:
-    def __init__(self, folder: Path, runtime: Runtime) -> None:
+class Exported:
+    """The network as three ONNX graphs."""
+
+    def __init__(self, folder: Path, runtime: Runtime, order: str) -> None:
+        self._order = order
         self._sessions = {stage: runtime.open(folder / f"{stage}.onnx") for stage in STAGES}
         self._inputs = {stage: [x.name for x in session.get_inputs()] for stage, session in self._sessions.items()}
         self._outputs = {
             stage: [x.name.removeprefix(NEXT) for x in session.get_outputs()]
             for stage, session in self._sessions.items()
         }
+
+    def __call__(self, batch: State) -> State:
+        return run_stages(self._run, batch, self._order)
+
+    def _run(self, stage: str, state: State) -> State:
+        outputs = self._sessions[stage].run(None, {name: state[name] for name in self._inputs[stage]})
+        return dict(zip(self._outputs[stage], outputs, strict=True))
+
+
+class Reasoner:
+    def __init__(self, network: Callable[[State], State]) -> None:
+        self._network = network
 
     def reason(self, questions: Sequence[Question]) -> list[Reasoned]:
         alike = defaultdict(list)
@@ -47,18 +63,15 @@ class Reasoner:
             size = max(BATCH_EDGES // nodes**2, 1)
             for start in range(0, len(indices), size):
                 batch = indices[start : start + size]
-                state, trace = run_stages(self._run, collate([questions[index] for index in batch]))
+                state = self._network(collate([questions[index] for index in batch]))
                 state["present"][[questions[index].scene.blank for index in batch]] = NEVER
                 for row, index in enumerate(batch):
                     verdicts = (state[name][row] for name in ("which", "refined", "fits", "present"))
-                    steps = [{name: _row(name, values, row) for name, values in step.items()} for step in trace]
+                    steps = {number: _row(step, row) for number, step in state["trace"].items()}
                     results[index] = Reasoned(questions[index], *verdicts, steps=steps)  # type: ignore[misc]
         return [results[index] for index in range(len(questions))]
 
-    def _run(self, stage: str, state: State) -> State:
-        outputs = self._sessions[stage].run(None, {name: state[name] for name in self._inputs[stage]})
-        return dict(zip(self._outputs[stage], outputs, strict=True))
 
-
-def _row(name: str, values: np.ndarray, row: int) -> np.ndarray:
-    return (values[row] if name == "anchors" else values[:, row]).copy()
+def _row(step: State, row: int) -> State:
+    """Copies, which do not keep the whole batch alive. A network with one graph shows it as both."""
+    return {name: values[row].copy() if name == "anchors" else values[[0, -1], row] for name, values in step.items()}

@@ -9,16 +9,16 @@ TRACED = ("gates", "node_weights", "edge_weights", "anchors")
 State = dict[str, Any]
 
 
-def run_stages(run: Callable[[str, State], State], batch: Mapping[str, Any]) -> tuple[State, list[State]]:
-    """The final state, and each step's trace in the order of running: the last sub-expression first.
+def run_stages(run: Callable[[str, State], State], batch: Mapping[str, Any], order: str = "backward") -> State:
+    """The final state. Its "trace" has each step's gates and weights, by sub-expression, in the order of running.
 
     `run` takes a stage's name and the state so far, and returns what that stage computes.
     """
     state = dict(batch)
     state |= run("encode", state)
-    trace = []
-    for index in reversed(range(state["step_ends"].shape[1])):
+    trace = {}
+    for index in range(state["step_ends"].shape[1])[:: 1 if order == "forward" else -1]:
         current = {"ends": state["step_ends"][:, index], "relation": state["relations"][:, index]}
         state |= run("step", state | current)
-        trace.append({name: state[name] for name in TRACED})
-    return state | run("match", state), trace
+        trace[index] = {name: state[name] for name in TRACED}
+    return state | run("match", state) | {"trace": trace}

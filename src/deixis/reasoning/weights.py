@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from deixis.errors import DeixisError
 from deixis.reasoning.calibration import Calibration
+from deixis.reasoning.settings import NetworkSettings
 from deixis.reasoning.stages import STAGES
 from deixis.storage import SHIPPED, replacing
 
@@ -33,6 +34,10 @@ class Weights:
     calibration: Calibration
     glossary: dict[str, np.ndarray]
     """The embeddings of terms that fine-tuning taught."""
+
+    @property
+    def network(self) -> NetworkSettings:
+        return NetworkSettings(**self.settings["network"])
 
     def trained_photos(self) -> set[str]:
         """The fingerprints of the photo files that these weights have learned from."""

@@ -9,7 +9,7 @@ import numpy as np
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.negatives import negatives_for
-from deixis.evaluation.outcomes import outcome_of, reason_over
+from deixis.evaluation.outcomes import Scenes, outcome_of, reason_over
 from deixis.model import Model
 from deixis.reasoning.calibration import Calibration, sigmoid
 
@@ -34,7 +34,11 @@ def fit_logistic(
 
 
 def calibrate(
-    model: Model, val: Sequence[Example], train: Sequence[Example], annotations: Mapping[str, AnnotatedPhoto]
+    model: Model,
+    val: Sequence[Example],
+    scenes: Scenes,
+    train: Sequence[Example],
+    annotations: Mapping[str, AnnotatedPhoto],
 ) -> Calibration:
     """`train` only tells which nouns name which category, for the negatives that are made from `val`.
 
@@ -46,7 +50,7 @@ def calibrate(
     negatives = negatives_for(val, train, annotations, random.Random("calibration"))
     examples = [*val, *(negative.example() for negative in negatives)]
     presence, fits = [], []
-    for index, scene, reasoned in reason_over(model, examples):
+    for index, scene, reasoned in reason_over(model, examples, scenes):
         if reasoned is not None:
             outcome = outcome_of(examples[index], scene, reasoned, Calibration())
             presence.append((reasoned.present, len(outcome.truth) > 0))

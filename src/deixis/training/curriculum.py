@@ -59,30 +59,30 @@ class Curriculum:
             for row in self.rows
             if row.image and (photo := annotations.get(row.image_id))
         }
-        donors, rng = Donors(self.layouts.values()), np.random.default_rng(seed)
-        self.borrowed = [self._borrow(donors, rng) for _ in range(BORROWINGS)]
-        arrangements = track(range(ARRANGEMENTS * min(len(self.layouts), DONOR_PHOTOS)), "Arranging made-up scenes")
-        self.arranged = [layout for _ in arrangements if (layout := donors.arrangement(rng))]
+        self._scene_rng = np.random.default_rng(seed)
 
-    def cases(self) -> dict[str, list[Case]]:
+    def cases(self, mix: Mapping[str, float]) -> dict[str, list[Case]]:
+        """A source that the mix never shows is not made."""
         distinct_phrases = {(phrase.image, phrase.text.lower(), phrase.boxes): phrase for phrase in self.phrases}
-        captions = list(from_captions(self.phrases, self.rng))
+        captions = list(from_captions(self.phrases, self.rng)) if mix["captions"] else []
         sources = {
             "rows": self.rows,
             "phrases": distinct_phrases.values(),
             "captions": captions,
-            "negatives": self._negatives(captions),
+            "negatives": self._negatives(captions) if mix["negatives"] else (),
         }
         cases = {name: [self._photographed(example) for example in examples] for name, examples in sources.items()}
+        donors = Donors(self.layouts.values() if mix["rows without photos"] or mix["generated"] else ())
+        borrowings = [self._borrow(donors, self._scene_rng) for _ in range(BORROWINGS)]
         cases["rows without photos"] = [
             case_of(row, layout.scene, layout)
-            for borrowed in self.borrowed
+            for borrowed in borrowings
             for row in self.without_photos
             if (layout := borrowed.get(row.image_id))
         ]
-        cases["generated"] = list(self._generated())
+        cases["generated"] = list(self._generated(donors, borrowings[0])) if mix["generated"] else []
         photographed = cases["rows"] + cases["phrases"] + cases["captions"]
-        cases["side by side"] = list(side_by_side(photographed, PAIRINGS, self.rng))
+        cases["side by side"] = list(side_by_side(photographed, PAIRINGS, self.rng)) if mix["side by side"] else []
         texts = [case.text for source in cases.values() for case in source]
         cases["negatives"] += self._empty_pictures(min(len(cases["negatives"]) // 500, EMPTY_PICTURES), texts)
         return cases
@@ -100,13 +100,14 @@ class Curriculum:
         assert example.image is not None
         return case_of(example, self.scenes[example.image], self.layouts.get(example.image_id))
 
-    def _generated(self) -> Iterator[Case]:
+    def _generated(self, donors: Donors, borrowed: Mapping[str, Layout]) -> Iterator[Case]:
+        arrangements = track(range(ARRANGEMENTS * min(len(self.layouts), DONOR_PHOTOS)), "Arranging made-up scenes")
         captioned: Iterable[Path] = dict.fromkeys(phrase.image for phrase in self.phrases if phrase.image)
         layouts = {
             "annotated": list(self.layouts.values()),
             "detected": [detected_layout(self.scenes[path]) for path in captioned],
-            "borrowed": list(self.borrowed[0].values()),
-            "arranged": self.arranged,
+            "borrowed": list(borrowed.values()),
+            "arranged": [layout for _ in arrangements if (layout := donors.arrangement(self._scene_rng))],
         }
         for kind, count in GENERATED_A_PHOTO.items():
             for layout in track(layouts[kind], f"Generating expressions from {kind} boxes"):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
+from torch import nn
 
 from deixis.networks.export import export
 from deixis.networks.finder import Finder
@@ -26,13 +27,18 @@ STATE_AXES = {
 }
 
 
-def export_finder(finder: Finder, example: Question, folder: Path) -> None:
-    """Weights are rounded to float16 first, which halves their file and keeps both forms equal."""
-    halved = {name: tensor.half() for name, tensor in finder.state_dict().items()}
+def save_tensors(finder: nn.Module, folder: Path) -> None:
+    """The network's own weights are rounded to float16 too, so that an export equals the halved file."""
+    halved = {
+        name: tensor.half() if tensor.is_floating_point() else tensor for name, tensor in finder.state_dict().items()
+    }
     finder.eval().load_state_dict(halved)
     with replacing(folder / TENSORS) as scratch:
         scratch.write_bytes(safetensors.torch.save(halved))
 
+
+def export_finder(finder: nn.Module, example: Question, folder: Path) -> None:
+    assert isinstance(finder, Finder)
     exported = set()
 
     def export_stage(stage: str, state: State) -> State:

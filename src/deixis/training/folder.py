@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from deixis.errors import DeixisError
 from deixis.reasoning.weights import CARD
 from deixis.storage import cache_folder, fingerprint, is_vacant, replacing
+from deixis.training.settings import Settings, settings_of
 
 FORMAT = 1
 UNFINISHED = "unfinished.json"
@@ -18,10 +19,23 @@ CHECKPOINT = "checkpoint.safetensors"
 CURVES = "curves"
 
 
+def _identity(settings: Settings, data: str) -> str:
+    return json.dumps({"format": FORMAT, "settings": asdict(settings), "data": data}, indent=2)
+
+
+def _stored_identity(file: Path) -> str | None:
+    """A key that the stored settings lack has its default."""
+    try:
+        stored = json.loads(file.read_bytes())
+        return _identity(settings_of(stored["settings"]), stored["data"]) if stored["format"] == FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
 @contextmanager
-def claimed(out: Path, settings: dict[str, Any], data: str) -> Iterator[None]:
+def claimed(out: Path, settings: Settings, data: str) -> Iterator[None]:
     """Take a vacant folder, or one that holds this very run, interrupted. `data` is a fingerprint."""
-    identity = json.dumps({"format": FORMAT, "settings": settings, "data": data}, indent=2)
+    identity = _identity(settings, data)
     try:
         lock = FileLock(cache_folder() / "runs" / f"{fingerprint(str(out.resolve()))}.lock").acquire(timeout=0)
     except Timeout as error:
@@ -31,7 +45,7 @@ def claimed(out: Path, settings: dict[str, Any], data: str) -> Iterator[None]:
             holds = "already holds a model" if (out / CARD).exists() else "is not empty"
             raise DeixisError(f"{out}: {holds}; choose a new folder.")
         has_progress = (out / CHECKPOINT).exists() or (out / CARD).exists()
-        if has_progress and (out / UNFINISHED).read_text(encoding="utf-8") != identity:
+        if has_progress and _stored_identity(out / UNFINISHED) != identity:
             raise DeixisError(f"{out}: holds an interrupted run with other data or settings; choose a new folder.")
         with replacing(out / UNFINISHED) as scratch:
             scratch.write_text(identity, encoding="utf-8")

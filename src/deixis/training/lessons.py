@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -16,16 +17,20 @@ from deixis.reasoning.batch import collate
 from deixis.reasoning.question import Question, ask
 from deixis.reasoning.reading import Reader, texts_to_embed
 from deixis.training.cases import Case
+from deixis.training.collage import collage, piece_of
 from deixis.training.loss import truths
+from deixis.training.settings import Settings
+from deixis.vision.precomputed import SceneWithFeatures
 
 TEXTS_A_CALL = 1000
+KEPT_QUESTIONS = 100_000  # about 45 KB each
 
 
-def draw(cases: Mapping[str, Sequence[Case]], repeats: Mapping[str, float], rng: random.Random) -> list[Case]:
+def draw(cases: Mapping[str, Sequence[Case]], settings: Settings, rng: random.Random) -> list[Case]:
     """Every case that a run shows, as often as it shows it."""
     drawn = []
     for name, source in cases.items():
-        whole, part = divmod(repeats[name], 1)
+        whole, part = divmod(settings.mix[name] * settings.epochs, 1)
         drawn += [*source] * int(whole) + rng.sample(source, round(part * len(source)))
     return drawn
 
@@ -56,6 +61,8 @@ class Lessons:
             rng.shuffle(alike)
             alike.sort(key=lambda case: len(self._expressions[case.text].words) > 7)
             batches += [alike[start : start + size] for start in range(0, len(alike), size)]
+        if not batches:
+            raise DeixisError("train: these settings leave no case to train on; raise epochs or mix, or hold out less.")
         rng.shuffle(batches)
         return batches
 
@@ -66,3 +73,20 @@ class Lessons:
         questions = [self.question(case) for case in batch]
         arrays = collate(questions, mirror) | truths(list(zip(batch, questions, strict=True)), mirror)
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+class KeptLessons(Lessons):
+    """Keeps each case's question with only its own regions, for many runs on the same cases."""
+
+    def __init__(self, texts: Iterable[str], tower: TextTower, glossary: Mapping[str, np.ndarray]) -> None:
+        super().__init__(texts, tower, glossary)
+        self._kept: dict[int, tuple[Case, Question]] = {}  # holding the case keeps its id from being reused
+
+    def question(self, case: Case) -> Question:
+        if id(case) in self._kept:
+            return self._kept[id(case)][1]
+        question = super().question(case)
+        if len(self._kept) < KEPT_QUESTIONS and not isinstance(question.scene, SceneWithFeatures):
+            scene = collage([piece_of(question.scene, question.regions)])
+            self._kept[id(case)] = case, replace(question, scene=scene, regions=np.arange(len(scene)))
+        return question

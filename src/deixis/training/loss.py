@@ -14,8 +14,11 @@ from deixis.reasoning.batch import padded
 from deixis.reasoning.question import Question
 from deixis.reasoning.stages import State
 from deixis.training.cases import NO_BOXES, Case
+from deixis.training.settings import Settings
 
 UNREACHABLE = np.full((1, 4), -1, np.float32)  # keeps an empty list of boxes from being an empty axis
+MARGIN = 0.1
+BOX_WEIGHT = 4  # boxes are in shares of the frame, so their errors are small beside the choice's
 
 
 def truths(lessons: Sequence[tuple[Case, Question]], mirror: Sequence[bool]) -> dict[str, np.ndarray]:
@@ -88,6 +91,27 @@ def finder_loss(state: State) -> Tensor:
 
     present = logistic(state["present"], is_there.float(), reduction="none") * ~state["borrowed"]
     return is_there * (which + regression + 0.06 * fits + 0.03 * kinship) + present
+
+
+def plain_loss(state: State, settings: Settings) -> Tensor:
+    """Eq. 12, 13 and 15 as printed, (B,): the node of highest IoU is the target, and its box is regressed."""
+    overlaps = torch.where(state["real"][..., None], iou(state["boxes"][:, :, None], state["wholes"][:, None]), -1)
+    overlap, nearest = overlaps.max(-1)
+    target = overlap.argmax(-1)
+    if settings.loss == "triplet":
+        losses = _triplet_loss(state.get("scores", state["which"]), target)
+    else:
+        losses = functional.cross_entropy(state["which"], target, reduction="none")
+    if "refined" in state:
+        box, truth = of_mention(state["refined"], target), of_mention(state["wholes"], of_mention(nearest, target))
+        losses = losses + BOX_WEIGHT * functional.smooth_l1_loss(box, truth, beta=0.02, reduction="none").sum(-1)
+    return losses * state["is_there"]
+
+
+def _triplet_loss(scores: Tensor, target: Tensor) -> Tensor:
+    """DGA and CMRIN draw one of the nodes that violate the margin. This is the mean over that draw."""
+    violations = (MARGIN + scores - of_mention(scores, target)[:, None]).relu().scatter(1, target[:, None], 0)
+    return violations.sum(-1) / (violations > 0).sum(-1).clamp(min=1)
 
 
 def imitation_loss(state: State, taught: State) -> Tensor:

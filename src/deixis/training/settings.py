@@ -1,12 +1,13 @@
 """How a finder is trained. The defaults are those of the shipped weights."""
 
-import tomllib
+import math
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from deixis.errors import DeixisError
-from deixis.networks.settings import NetworkSettings
+from deixis.reasoning.settings import NetworkSettings
+from deixis.training.configuring import Table, blaming, check_types, layered, read_table
 
 # How often an epoch shows each case of a source.
 MIX = {
@@ -45,31 +46,42 @@ class Settings:
     """The share of cases shown mirrored, with "left" and "right" swapped."""
     bfloat16: bool = True
     """Where the hardware has it."""
+    optimiser: Literal["muon", "adam"] = "muon"
+    schedule: Literal["decay", "constant"] = "decay"
+    """A decaying rate warms up first, and ends in a running average of the weights."""
+    loss: Literal["cross-entropy", "triplet"] = "cross-entropy"
+    """For choosing, in a network without the additions."""
     network: NetworkSettings = field(default_factory=NetworkSettings)
 
 
 def read_settings(config: Path | None, network: dict[str, Any] | None = None) -> Settings:
     """`network` is that of the weights to start from; the file cannot change it."""
-    try:
-        given = tomllib.loads(config.read_text(encoding="utf-8-sig")) if config else {}
-        given = (CONTINUING if network else {}) | given
-        given["mix"] = MIX | given.get("mix", {})
-        given["network"] = NetworkSettings(**(network or given.get("network", {})))
-        settings = Settings(**given)
-        _check(settings)
-    except (OSError, ValueError, TypeError) as error:
-        raise DeixisError(f"{config}: unusable settings ({error}); see docs/training.md for the keys.") from error
+    with blaming(config, "training"):
+        given = read_table(config)
+        # The user's own settings name this module. A folder of weights never gets one imported.
+        module, is_own, _ = settings_of(given).network.head.partition(":")
+        if is_own:
+            import_module(module)
+        return settings_of(CONTINUING | given | {"network": network} if network else given)
+
+
+def settings_of(*tables: Table) -> Settings:
+    """A later table's keys win, and the defaults fill in the rest."""
+    given = layered({"mix": MIX, "network": {}}, *tables)
+    settings = Settings(**given | {"network": NetworkSettings(**given["network"])})
+    _check(settings)
     return settings
 
 
 def _check(settings: Settings) -> None:
     if unknown := settings.mix.keys() - MIX.keys():
         raise ValueError(f"mix has no source {unknown.pop()!r}")
-    for part, defaults in ((settings, Settings()), (settings.network, NetworkSettings())):
-        for name, value in vars(part).items():
-            expected = type(getattr(defaults, name))
-            if not isinstance(value, {float: (int, float), tuple: (list, tuple)}.get(expected, expected)):
-                raise TypeError(f"{name} is {value!r}")
+    check_types(settings)
+    network = settings.network
+    if min(network.width, network.text_width, network.match_width, network.edge_width) < 2 or network.text_width % 2:
+        raise ValueError("widths must be at least 2, and text_width even")
+    if not all(map(math.isfinite, (settings.epochs, settings.learning_rate, *settings.mix.values()))):
+        raise ValueError("every number must be finite")
     positive = (settings.epochs, settings.batch, settings.learning_rate)
     shares = (settings.hold_out_photos, settings.hold_back)
     if (

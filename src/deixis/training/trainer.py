@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,43 +16,49 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.tensorboard import SummaryWriter
 
 from deixis.errors import DeixisError
-from deixis.networks.finder import Finder
+from deixis.networks.heads import build
+from deixis.networks.looks import Looks
 from deixis.progress import track
-from deixis.reasoning.question import Question
+from deixis.reasoning.batch import visual_features
 from deixis.storage import fingerprint, replacing
 from deixis.training.cases import Case
 from deixis.training.folder import CHECKPOINT, CURVES
 from deixis.training.lessons import Lessons
-from deixis.training.loss import finder_loss, imitation_loss
-from deixis.training.optimising import WARM_UP, has_bfloat16, optimisers_for, take_step
+from deixis.training.loss import finder_loss, imitation_loss, plain_loss
+from deixis.training.optimising import WARM_UP, has_bfloat16, optimisers_for, papers_adam, take_step
 from deixis.training.processes import check_agreement
 from deixis.training.settings import Settings
 
 CHECKPOINT_SECONDS = 60
+SAMPLE = 1000  # questions, for the mean and spread of a new finder's inputs
 
 
-def new_finder(settings: Settings, sample: Sequence[Question], label_embeddings: np.ndarray) -> Finder:
+def new_finder(
+    settings: Settings, lessons: Lessons, batches: Sequence[Sequence[Case]], labels: np.ndarray
+) -> nn.Module:
+    """`labels` are the embeddings of the backbone's labels."""
     torch.manual_seed(settings.seed)
-    finder = Finder(settings.network)
-    embeddings = torch.tensor(np.concatenate([each.scene.regions.embedding[each.regions] for each in sample])).float()
-    nodes = finder.get_submodule("stages.encode.nodes")
-    nodes.label_embeddings = torch.tensor(label_embeddings - label_embeddings.mean(axis=0))
-    nodes.embedding_mean, nodes.embedding_spread = embeddings.mean(0), embeddings.std(0).mean()
+    finder, sample = build(settings.network), (lessons.question(batch[0]) for batch in batches[:SAMPLE])
+    embeddings = torch.tensor(np.concatenate([visual_features(question) for question in sample])).float()
+    for module in finder.modules():
+        if isinstance(module, Looks):
+            module.standardise(embeddings, torch.tensor(labels))
     return finder
 
 
 class Objective(nn.Module):
     """A batch's summed loss. The right answer to a rehearsed case is what the finder said before training."""
 
-    def __init__(self, finder: Finder, rehearses: bool, in_bfloat16: bool) -> None:
+    def __init__(self, finder: nn.Module, settings: Settings, rehearses: bool, in_bfloat16: bool) -> None:
         super().__init__()
         self.finder, self.in_bfloat16 = finder.train(), in_bfloat16
+        self.loss = finder_loss if settings.network.has_additions else partial(plain_loss, settings=settings)
         self.teacher = deepcopy(finder).eval().requires_grad_(False) if rehearses else None
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         with torch.autocast(inputs["real"].device.type, torch.bfloat16, self.in_bfloat16):
             state, taught = self.finder(inputs), self.teacher(inputs) if self.teacher else None
-        losses = finder_loss(state)
+        losses = self.loss(inputs | state)
         if taught:
             losses = torch.where(inputs["rehearsed"], imitation_loss(state, taught), losses)
         return losses.sum()
@@ -61,18 +68,22 @@ class Trainer:
     """Every process holds the whole plan, and takes its share of each batch."""
 
     def __init__(
-        self, finder: Finder, settings: Settings, lessons: Lessons, batches: list[list[Case]], processes: Accelerator
+        self, finder: nn.Module, settings: Settings, lessons: Lessons, batches: list[list[Case]], processes: Accelerator
     ) -> None:
         self.finder, self.settings, self.processes = finder.to(processes.device), settings, processes
         self.lessons, self.batches = lessons, batches
         rehearses = any(case.rehearsed for batch in batches for case in batch)
-        objective = Objective(finder, rehearses, settings.bfloat16 and has_bfloat16(processes.device.type))
+        objective = Objective(finder, settings, rehearses, settings.bfloat16 and has_bfloat16(processes.device.type))
         self.objective = processes.prepare(objective)
-        self.average = AveragedModel(finder, multi_avg_fn=get_ema_multi_avg_fn(max(1 - 15 / len(batches), 0)))
+        memory = max(1 - 15 / len(batches), 0) if settings.schedule == "decay" else 0
+        self.average = AveragedModel(finder, multi_avg_fn=get_ema_multi_avg_fn(memory))
         matrices = (weight for weight in finder.parameters() if weight.dim() == 2)
-        self.optimisers = optimisers_for(finder, matrices, settings.weight_decay, other_decay=0)
+        if settings.optimiser == "muon":
+            self.optimisers = optimisers_for(finder, matrices, settings.weight_decay, other_decay=0)
+        else:
+            self.optimisers = [papers_adam(finder, settings.weight_decay)]
 
-    def run(self, out: Path) -> Finder:
+    def run(self, out: Path) -> nn.Module:
         """Train to the end, starting from the folder's checkpoint if there is one. Returns the averaged weights."""
         first = self._restore(out / CHECKPOINT)
         check_agreement(self.processes, fingerprint(first, [batch[0].text for batch in self.batches]))
@@ -101,7 +112,9 @@ class Trainer:
         self.finder.zero_grad()
         self.processes.backward(loss * count / self.settings.batch)  # the processes' gradients are averaged
         norm = torch.nn.utils.clip_grad_norm_(self.finder.parameters(), 2, foreach=True)
-        rate = self.settings.learning_rate * min(progress / WARM_UP, 1, 1.5 * (1 - progress))
+        rate = self.settings.learning_rate
+        if self.settings.schedule == "decay":
+            rate *= min(progress / WARM_UP, 1, 1.5 * (1 - progress))
         take_step(self.optimisers, rate)
         self.average.update_parameters(self.finder)
         mean_loss = self.processes.reduce(loss.detach(), "sum").item() / size

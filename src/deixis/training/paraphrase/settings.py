@@ -1,11 +1,10 @@
 """How the paraphrase model is trained. The defaults are those of the shipped weights."""
 
 import math
-import tomllib
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from deixis.errors import DeixisError
+from deixis.training.configuring import blaming, check_types, read_table
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,13 @@ class Settings:
 
 
 def read_settings(config: Path | None) -> Settings:
-    try:
-        settings = Settings(**(tomllib.loads(config.read_text(encoding="utf-8-sig")) if config else {}))
-        if not all(isinstance(value, int | float) and 0 <= value < math.inf for value in astuple(settings)):
+    with blaming(config, "paraphrases"):
+        settings = Settings(**read_table(config))
+        check_types(settings)
+        if not all(0 <= value < math.inf for value in astuple(settings)):
             raise ValueError("every value must be a number from 0")
         if not (settings.language_epochs and settings.fusion_epochs and settings.learning_rate):
             raise ValueError("epochs and learning_rate must be positive")
-        if max(settings.dropout, settings.fusion_dropout) >= 1 or not isinstance(settings.seed, int):
-            raise ValueError("a dropout must be below 1, and seed a whole number")
-    except (OSError, ValueError, TypeError) as error:
-        raise DeixisError(f"{config}: unusable settings ({error}); see docs/paraphrases.md for the keys.") from error
+        if max(settings.dropout, settings.fusion_dropout) >= 1:
+            raise ValueError("a dropout must be below 1")
     return settings
