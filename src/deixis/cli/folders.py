@@ -15,5 +15,4 @@ def tell_skipped(skipped: Iterable[Skipped]) -> None:
     from deixis.progress import tell
 
     for each in skipped:
-        # A file's name may hold a line break, or codes that a terminal would obey.
-        tell("skipped " + "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(each)))
+        tell(f"skipped {each}")

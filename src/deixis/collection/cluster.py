@@ -22,6 +22,7 @@ Work = Callable[[Model, Sequence[File]], Iterable[Result]]
 MAX_BATCH_FILES = 128
 MAX_BATCH_BYTES = 2**29  # a long video is a batch of its own
 BATCHES_A_WORKER = 8  # at least, so that the workers finish together
+RETRIES = 5  # of one batch; by default a file that crashes its worker would be tried for ever
 
 
 def run(work: Work[Result], model: Model, files: Sequence[File], *, ray: str | None = None) -> Iterator[Result]:
@@ -103,6 +104,7 @@ def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: st
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(rows))),
             num_cpus=1,
             num_gpus=int(on_gpu),
+            max_task_retries=RETRIES,
         )
         for row in done.iter_rows():
             results = pickle.loads(row["results"])
@@ -124,6 +126,9 @@ def _connected(address: str) -> Iterator[Any]:
         raise DeixisError(f"{address}: no Ray cluster answers there; start one, and give its HOST:PORT.") from error
     try:
         yield ray
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise DeixisError(f"{address}: the cluster failed ({cause}); mend that, and a rerun resumes.") from error
     finally:
         if ours:
             ray.shutdown()

@@ -6,10 +6,11 @@ start. At a constant rate that is its place in the video, from 0.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ CONTAINERS = {
     "asf": rb"\x30\x26\xb2\x75",
     "flv": rb"FLV\x01",
 }
+COUNTED = {"avi", "mpeg"}  # not every frame has a time there, so they are counted from the start
 SIGNATURE_BYTES = 576
 SEEK_BEYOND = 10  # seconds; a nearer frame is reached sooner by decoding on
 # By the signs of the display matrix's a, b, c and d, which show the pixel (x, y) at (ax + cy, bx + dy).
@@ -68,12 +70,13 @@ def open_video(path: Path) -> Iterator["Video"]:
     try:
         if (container := container_of(path)) is None:
             raise UnusablePhotoError("is not a video; check the path")
-        video = Video(lambda: av.open(str(path.absolute()), format=container, metadata_errors="ignore"))
+        opener = partial(av.open, str(path.absolute()), format=container, metadata_errors="ignore")
+        video = Video(opener, counted=container in COUNTED)
     except (av.FFmpegError, OSError, UnusablePhotoError) as error:
         raise _refusal(path, error) from error
     try:
         yield video
-    except av.FFmpegError as error:
+    except (av.FFmpegError, UnusablePhotoError) as error:
         raise _refusal(path, error) from error
     finally:
         video.close()
@@ -86,50 +89,45 @@ def _refusal(path: Path, error: Exception) -> DeixisError:
 
 
 class Video:
-    def __init__(self, opener: Any) -> None:
-        self._opener = opener
-        first = self._rewind()
-        self._origin = self._time(first)
-        self.rate = Fraction(self._stream.guessed_rate or self._stream.average_rate or 25)
-        matrix = first.side_data.get("DISPLAYMATRIX")
-        self._turn = TURNS.get(_signs(matrix)) if matrix else None
+    def __init__(self, opener: Callable[[], Any], counted: bool) -> None:
+        self._opener, self._counted = opener, counted
+        self._rewind()
 
     def close(self) -> None:
         self._container.close()
 
     def frames(self, every: float) -> Iterator[Frame]:
         """The first frame, and then the first from each multiple of `every` seconds on."""
-        step, wanted = Fraction(str(every)) * self.rate, 0
+        step, wanted = Fraction(str(every)) * self._rate, 0
         while frame := self.at(wanted):
             yield frame
             wanted = math.ceil((frame.number // step + 1) * step)
 
     def at(self, number: int) -> Frame | None:
         """The first frame with this number or a later one. None past the end."""
-        if not 0 <= number - self._next <= SEEK_BEYOND * self.rate:
+        if number < self._next or (number - self._next > SEEK_BEYOND * self._rate and not self._counted):
             self._seek_before(number)
-        for frame in self._decoded:
-            if (found := self._number(frame)) >= number:
+        for seconds, frame in self._timed:
+            if (found := round(seconds * self._rate)) >= number:
                 self._next, image = found + 1, frame.to_image(threads=1)
                 upright = image if self._turn is None else image.transpose(self._turn)
-                return Frame(found, round(float(self._time(frame) - self._origin), 3), upright)
+                return Frame(found, round(float(seconds), 3), upright)
         self._next = math.inf
         return None
 
     def _seek_before(self, number: int) -> None:
         """A container without an index may land late, so each miss aims further back."""
         margin = 0
-        while (target := (number - 1) / self.rate - margin) > 0:
-            self._container.seek(int((self._origin + target) / self._stream.time_base), stream=self._stream)
-            self._decoded = self._container.decode(self._stream)
-            if (landed := next(self._decoded, None)) and self._number(landed) < number:
+        while not self._counted and (target := (number - 1) / self._rate - margin) > 0:
+            self._container.seek(self._origin + int(target / self._stream.time_base), stream=self._stream)
+            self._timed = self._with_times(self._container.decode(self._stream))
+            if (landed := next(self._timed, None)) and round(landed[0] * self._rate) < number:
                 return
             margin = 4 * margin + 2
         self.close()
         self._rewind()
 
-    def _rewind(self) -> Any:
-        """Gives the first frame, and leaves it to be read again."""
+    def _rewind(self) -> None:
         self._container = self._opener()
         streams = self._container.streams.video
         moving = [stream for stream in streams if not stream.disposition & stream.disposition.attached_pic]
@@ -140,15 +138,18 @@ class Video:
         decoded = self._container.decode(self._stream)
         if (first := next(decoded, None)) is None:
             raise UnusablePhotoError("has no frame; copy or save it again")
-        self._decoded: Iterator[Any] = chain([first], decoded)
+        self._rate = Fraction(self._stream.guessed_rate or self._stream.average_rate or 25)
+        self._origin = first.pts or 0
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        self._turn = TURNS.get(_signs(matrix)) if matrix else None
+        self._timed = self._with_times(chain([first], decoded))
         self._next: float = 0
-        return first
 
-    def _time(self, frame: Any) -> Fraction:
-        return (frame.pts if frame.pts is not None else frame.dts or 0) * self._stream.time_base
-
-    def _number(self, frame: Any) -> int:
-        return round((self._time(frame) - self._origin) * self.rate)
+    def _with_times(self, frames: Iterator[Any]) -> Iterator[tuple[Fraction, Any]]:
+        """In seconds from the first frame."""
+        if self._counted:
+            return ((count / self._rate, frame) for count, frame in enumerate(frames))
+        return ((((frame.pts or 0) - self._origin) * self._stream.time_base, frame) for frame in frames)
 
 
 def _signs(matrix: Any) -> Any:

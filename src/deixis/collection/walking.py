@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from deixis.errors import DeixisError
 
 OURS = ".deixis"  # how the names of an index or a label run start
+OUTPUT_MARK = f"{OURS}-output"  # in each folder that labelling has filled, often with copies of the photos
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,8 @@ class Skipped:
     """It could not be opened, which says nothing of what it holds."""
 
     def __str__(self) -> str:
-        return f"{self.path}: {self.reason}"
+        # A file's name may hold a line break, or codes that a terminal would obey.
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in f"{self.path}: {self.reason}")
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,9 @@ def _walk(root: Path, leave_out: set[str]) -> Iterator[File | Skipped]:
             if not folder:
                 raise
             yield unreadable(folder, error)
+            continue
+        if folder and any(entry.name == OUTPUT_MARK for entry in entries):
+            yield Skipped(folder, f"was written by `deixis label`; delete {OUTPUT_MARK} in it to include it.")
             continue
         for entry in entries:
             if entry.name.startswith(OURS) or entry.path in leave_out:

@@ -1,15 +1,32 @@
-"""A class file: the phrases that each class name stands for."""
+"""A class file: the phrases that each class name stands for, and how labelling treats the class."""
 
 import tomllib
+from collections import Counter
+from dataclasses import dataclass
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from deixis.datasets.files import read_text
 from deixis.errors import DeixisError
 
 FORM = 'write each class as a table, such as [helmet], then phrases = ["a hard hat"]'
+KEYS = ("phrases", "limit", "threshold", "group")
 
 
-def read_classes(path: Path) -> dict[str, tuple[str, ...]]:
+@dataclass(frozen=True)
+class ObjectClass:
+    name: str
+    phrases: tuple[str, ...]
+    limit: int | None = None
+    """The most boxes in one photo."""
+    threshold: float | None = None
+    """The confidence that a box needs. Without it, the model judges what is there."""
+    group: str | None = None
+    """The classes of a group never share a box."""
+
+
+def read_class_file(path: Path) -> list[ObjectClass]:
     """In the file's order. A class without `phrases` stands for its own name."""
     try:
         tables = tomllib.loads(read_text(path))
@@ -17,18 +34,51 @@ def read_classes(path: Path) -> dict[str, tuple[str, ...]]:
         raise DeixisError(f"{path}: not valid TOML ({error}); {FORM}.") from error
     if not tables:
         raise DeixisError(f"{path}: names no class; {FORM}.")
-    classes = {}
-    for name, table in tables.items():
-        if not isinstance(table, dict) or table.keys() - {"phrases"}:
-            raise DeixisError(f"{path}: {name!r} is not a table with phrases alone; {FORM}.")
-        given = table.get("phrases", spoken(name))
-        phrases = given if isinstance(given, list) else [given]
-        if not phrases or not all(isinstance(phrase, str) and phrase.strip() for phrase in phrases):
-            raise DeixisError(f"{path}: the phrases of {name!r} are {given!r}; {FORM}.")
-        classes[name] = tuple(" ".join(phrase.split()) for phrase in phrases)
+    classes = [_object_class(path, name, table) for name, table in tables.items()]
+    members = Counter(each.group for each in classes)
+    if alone := next((each for each in classes if each.group and members[each.group] == 1), None):
+        raise DeixisError(
+            f"{path}: {alone.name!r} is alone in the group {alone.group!r}; "
+            "give the classes that exclude it the same group, spelled the same way."
+        )
     return classes
+
+
+def read_classes(path: Path) -> dict[str, tuple[str, ...]]:
+    """Each name's phrases, which are all that training needs."""
+    return {each.name: each.phrases for each in read_class_file(path)}
 
 
 def spoken(name: str) -> str:
     """ "Hard_hat" becomes "hard hat"."""
     return " ".join(name.replace("_", " ").lower().split())
+
+
+def check_limit(what: str, limit: object) -> None:
+    if limit is not None and (isinstance(limit, bool) or not isinstance(limit, Integral) or int(limit) < 1):
+        raise DeixisError(f"{what} is {limit!r}; give a whole number from 1, or leave it out.")
+
+
+def check_threshold(what: str, chance: object) -> None:
+    if chance is not None and (isinstance(chance, bool) or not isinstance(chance, Real) or not 0 <= float(chance) <= 1):
+        raise DeixisError(f"{what} is {chance!r}; give a number from 0 to 1, such as 0.4, or leave it out.")
+
+
+def _object_class(path: Path, name: str, table: Any) -> ObjectClass:
+    if not isinstance(table, dict):
+        raise DeixisError(f"{path}: {name!r} is not a table; {FORM}.")
+    if unknown := table.keys() - KEYS:
+        raise DeixisError(
+            f"{path}: {name!r} is not a table with phrases, limit, threshold and group alone, "
+            f"since it has {min(unknown)!r}; {FORM}."
+        )
+    given = table.get("phrases", spoken(name))
+    phrases = given if isinstance(given, list) else [given]
+    if not phrases or not all(isinstance(phrase, str) and phrase.strip() for phrase in phrases):
+        raise DeixisError(f"{path}: the phrases of {name!r} are {given!r}; {FORM}.")
+    limit, threshold, group = map(table.get, KEYS[1:])
+    check_limit(f"{path}: the limit of {name!r}", limit)
+    check_threshold(f"{path}: the threshold of {name!r}", threshold)
+    if group is not None and not (isinstance(group, str) and group):
+        raise DeixisError(f'{path}: the group of {name!r} is {group!r}; give a name in quotes, such as "headwear".')
+    return ObjectClass(name, tuple(" ".join(phrase.split()) for phrase in phrases), limit, threshold, group)

@@ -1,0 +1,1 @@
+"""A finished label run, in the forms that other tools read."""
