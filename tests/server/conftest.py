@@ -55,6 +55,11 @@ def server(start_server):
     return start_server()
 
 
+@pytest.fixture(scope="module")
+def scene(server, photos):
+    return server.upload(photos / "coffee.jpg")
+
+
 @pytest.fixture(scope="session")
 def indexed_server(start_server, model, photos, tmp_path_factory):
     from deixis.collection.index import Index

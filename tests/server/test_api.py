@@ -10,11 +10,6 @@ from PIL import Image
 from deixis.explaining import describe
 
 
-@pytest.fixture(scope="module")
-def scene(server, photos):
-    return server.upload(photos / "coffee.jpg")
-
-
 def saved(image, kind, **options):
     file = io.BytesIO()
     if kind == "HEIC":

@@ -39,7 +39,7 @@ class JsonRoute(APIRoute):
     async def take_in(self, request: Request, handle: Handler) -> Response:
         if self.body_field:
             _check_type(request, "application/json", """curl --json '{"text": "the mug"}'""")
-        return await handle(_limited(request, JSON_BYTES, too_large("the body", JSON_BYTES)))
+        return await handle(_limited(request, "the body", JSON_BYTES))
 
 
 class UploadRoute(JsonRoute):
@@ -47,7 +47,7 @@ class UploadRoute(JsonRoute):
 
     async def take_in(self, request: Request, handle: Handler) -> Response:
         _check_type(request, "multipart/form-data", "curl -F photo=@FILE")
-        request = _limited(request, PHOTO_BYTES + FIELD_BYTES, too_large("the photo", PHOTO_BYTES))
+        request = _limited(request, "the photo", PHOTO_BYTES + FIELD_BYTES)
         with request.app.state.service.uploads:
             try:
                 async with request.form(max_files=1, max_fields=FIELDS, max_part_size=FIELD_BYTES):
@@ -62,10 +62,10 @@ def _check_type(request: Request, expected: str, example: str) -> None:
         raise HTTPException(415, f"Content-Type is {given[:80] or 'missing'}; send {expected}, as in: {example}")
 
 
-def _limited(request: Request, most_bytes: int, refusal: HTTPException) -> Request:
+def _limited(request: Request, what: str, most_bytes: int) -> Request:
     """Refuses by the declared length at once, and counts the bytes of a body that declares none."""
     if int(request.headers.get("content-length", 0)) > most_bytes:
-        raise refusal
+        raise too_large(what, most_bytes)
     received = 0
 
     async def receive() -> Message:
@@ -77,7 +77,7 @@ def _limited(request: Request, most_bytes: int, refusal: HTTPException) -> Reque
             raise HTTPException(408, f"the body stopped arriving for {SILENT_SECONDS} s; send it again.") from None
         received += len(message.get("body", b""))
         if received > most_bytes:
-            raise refusal
+            raise too_large(what, most_bytes)
         return message
 
     return Request(request.scope, receive)

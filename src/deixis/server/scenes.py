@@ -60,7 +60,9 @@ def see_file(model: Model, file: IO[bytes], name: str | None, *, with_picture: b
             return Held(scene)
         return Held(scene, as_jpeg(read_photo(file, min_pixels=pixels_for(PICTURE_SIDE)).image, PICTURE_SIDE))
     except DeixisError as error:
-        raise DeixisError(f"{name or 'the photo'}: {str(error).partition(': ')[2]}") from None
+        cause = str(error).partition(": ")[2]
+    # Out here, so that no traceback keeps a half-decoded photo alive while the next one is read.
+    raise DeixisError(f"{name or 'the photo'}: {cause}")
 
 
 def pixels_for(side: int) -> int:

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 from deixis.answer import Answer, Match
 from deixis.errors import DeixisError
+from deixis.language.plurals import plural_of
 from deixis.language.words import split_words
 
 _BOX_TAGS = ("rectanglelabels", "rectangle")
@@ -28,7 +29,8 @@ class Config:
         subject = expression.subject
         noun = expression.noun(subject)
         names = [answer.text, expression.phrase(subject), noun, *noun.split()[-1:], match.label]
-        named = [self.labels[words] for words in map(_words, names) if words in self.labels]
+        known = {plural_of(words): value for words, value in self.labels.items()} | self.labels
+        named = [known[words] for words in map(_words, names) if words in known]
         return named[:1] or (list(self.labels.values()) if len(self.labels) == 1 else [])
 
 
