@@ -2,16 +2,20 @@
 
 import io
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
+from deixis.detections import to_detections
 from deixis.drawing import Mark, draw_marks
 from deixis.explaining import describe, draw_figure
 from deixis.language import Expression, SubExpression
 from deixis.photos import PhotoSource, read_photo
 from deixis.vision.scene import Scene
+
+if TYPE_CHECKING:
+    from supervision import Detections
 
 Box = tuple[float, float, float, float]
 
@@ -54,7 +58,7 @@ class Trace:
     """(K, 4): the nodes that were reasoned over."""
     labels: tuple[str, ...]
     steps: tuple[Step, ...]
-    """In the order in which they ran: the last sub-expression first."""
+    """In the order in which they ran: by default, the last sub-expression first."""
     presence: float
     """The chance that the thing is in the photo at all."""
 
@@ -90,6 +94,10 @@ class Answer:
             "text": self.text,
             "matches": [match.to_dict() for match in self.matches],
         }
+
+    def to_detections(self) -> "Detections":
+        """The matches for the package supervision, which is an extra."""
+        return to_detections([self])
 
     def marks(self, *, explain: bool = False) -> list[Mark]:
         """What to draw. `explain` adds the boxes of the other things that the description names."""

@@ -38,7 +38,8 @@ def step_panel(photo: Image.Image, described: dict[str, Any], step: dict[str, An
     boxes = {region: np.multiply(described["regions"][region]["xyxy"], scale).tolist() for region in step["active"]}
     light = Image.new("L", large.size)
     for region in sorted(boxes, key=step["weights"].__getitem__):
-        ImageDraw.Draw(light).rectangle(boxes[region], round(255 * step["weights"][region] / max(step["weights"])))
+        share = step["weights"][region] / max(step["weights"])
+        ImageDraw.Draw(light).rectangle(boxes[region], round(255 * share**0.5))  # the root keeps light ones visible
     canvas = Image.composite(large, ImageEnhance.Brightness(large).enhance(DARKEST), light)
 
     pen = ImageDraw.Draw(canvas, "RGBA")

@@ -16,7 +16,7 @@ let view = finding;
 function route() {
   takeTokenFromLink();
   const name = Object.keys(VIEWS).find((each) => location.hash === `#${each}`) ?? "find";
-  for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(name);
+  for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.matches(`[data-views~=${name}]`);
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   stopCorrecting();
   view.clear();

@@ -82,7 +82,7 @@ function openExample(example) {
 
 function markExample(example) {
   [...byId("examples").children].forEach((button, index) => (button.ariaPressed = EXAMPLES[index] === example));
-  fill(byId("suggestions"), example?.find.map(suggestion));
+  fill(byId("suggestions"), example?.find.slice(1).map(suggestion));
 }
 
 function suggestion(text) {

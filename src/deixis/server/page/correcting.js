@@ -48,7 +48,8 @@ function typedBox() {
 }
 
 function setBox(xyxy) {
-  fields.forEach((field, index) => (field.value = xyxy ? Math.min(Math.max(Math.round(xyxy[index]), 0), field.max) : ""));
+  const within = (value, most) => Math.min(Math.max(Math.round(value), 0), most);
+  fields.forEach((field, index) => (field.value = xyxy ? within(xyxy[index], field.max) : ""));
   draw();
 }
 

@@ -1,11 +1,11 @@
-// The example photos, each with what the views first ask about it.
+// The example photos, each with what the views first ask about it. Find offers its further texts.
 
 export const EXAMPLES = [
   {
     file: "astronaut.jpg",
     title: "An astronaut",
     credit: "Photo by NASA, public domain",
-    find: ["the model shuttle behind the woman in the orange suit", "the helmet in front of the woman", "a dog"],
+    find: ["the rocket behind the woman in the orange suit", "the helmet in front of the woman", "her hair", "a dog"],
     compare: ["a woman", "a smiling astronaut"],
     group: ["a woman", "the flag", "a smiling lady", "a black helmet", "an american flag"],
   },
@@ -21,7 +21,7 @@ export const EXAMPLES = [
     file: "rocket.jpg",
     title: "A rocket between towers",
     credit: "Photo by SpaceX, public domain",
-    find: ["the second tower from the right", "the leftmost tower", "the rocket", "a cat"],
+    find: ["the second tower from the right", "the leftmost tower", "the rightmost tower", "a cat"],
     compare: ["the leftmost tower", "the rightmost tower"],
     group: ["a rocket", "the sky", "a white rocket", "the blue sky"],
   },
@@ -29,7 +29,7 @@ export const EXAMPLES = [
     file: "chelsea.jpg",
     title: "A cat",
     credit: "Photo by Stefan van der Walt, CC0",
-    find: ["the nose below the eyes", "the eye on the right", "the left eye", "a bicycle"],
+    find: ["the eye on the right", "the left eye", "the nose", "a bicycle"],
     compare: ["a cat", "a tabby kitten"],
     group: ["a cat", "its nose", "a tabby kitten", "a pink nose"],
   },

@@ -6,7 +6,7 @@ import { expression } from "./expression.js";
 import { PhotoResult } from "./result.js";
 import * as stage from "./stage.js";
 import { startStepper } from "./stepper.js";
-import { counted, percent, verdict } from "./widgets.js";
+import { percent, verdict } from "./widgets.js";
 
 export const finding = new PhotoResult(byId("find-result"), byId("find-form"), () => {
   stopCorrecting();
@@ -40,9 +40,10 @@ function showAnswer(photo, answer) {
 
 function verdictOf({ matches, closest, ambiguous }, withClosest) {
   const fits = ({ label, confidence }) => `${label}, ${percent(confidence)} likely.`;
-  if (matches.length > 1) return verdict(`Found ${counted(matches.length, "match", "matches")}.`, "");
-  if (matches.length) return verdict("Found:", fits(matches[0]) + (ambiguous ? " Another fits about as well." : ""));
-  return verdict("Not there.", withClosest ? `The closest is: ${fits(closest)}` : "Nothing in this photo fits.");
+  if (matches.length > 1) return verdict(`Found ${matches.length} that fit.`, "");
+  if (!matches.length) return verdict("Not there.", withClosest ? `Closest: ${fits(closest)}` : "Nothing here fits.");
+  const rival = ambiguous ? " Another fits about as well." : "";
+  return verdict(matches[0].confidence < 0.5 ? "Best guess:" : "Found:", fits(matches[0]) + rival);
 }
 
 function marksOf({ matches, closest, chunks }, withClosest) {

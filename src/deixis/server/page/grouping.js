@@ -32,10 +32,12 @@ function showGroups(photo, groups, captions) {
     chosen.forEach(({ button }) => (button.ariaPressed = true));
     showPair(photo, chosen);
   };
+  const toggle = (member) =>
+    choose(chosen.includes(member) ? chosen.filter((each) => each !== member) : [...chosen.slice(-1), member]);
   const members = groups.map(({ phrases, indices }, group) =>
     phrases.map((text, index) => {
       const member = { text, caption: captions?.[indices[index]], colour: colour(group) };
-      const onclick = () => choose(chosen.includes(member) ? chosen.filter((each) => each !== member) : [...chosen.slice(-1), member]);
+      const onclick = () => toggle(member);
       const look = { type: "button", className: "chunk", colour: member.colour, ariaPressed: false };
       member.button = element("button", { ...look, onclick }, text);
       return member;

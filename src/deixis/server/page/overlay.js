@@ -12,9 +12,9 @@ const TIP_GAP = 6; // screen pixels
 export function drawOverlay({ lights, outlines, arrows }, scale) {
   const onScreen = (values) => values.map((value) => value * scale);
   const whole = { width: "100%", height: "100%" };
-  const holes = lights
+  const holes = lights // the root keeps a light region visible
     .toSorted((a, b) => a.share - b.share)
-    .map(({ xyxy, share }) => rectangle(onScreen(xyxy), { fill: `hsl(0 0% ${100 * (1 - share)}%)` }));
+    .map(({ xyxy, share }) => rectangle(onScreen(xyxy), { fill: `hsl(0 0% ${100 * (1 - Math.sqrt(share))}%)` }));
   return [
     shape("mask", { id: "unlit" }, shape("rect", { ...whole, fill: "white" }), ...holes),
     shape("rect", { ...whole, class: "shade", mask: "url(#unlit)" }),

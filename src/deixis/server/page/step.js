@@ -7,7 +7,7 @@ import { tiles } from "./tiles.js";
 import { meter, muted, percent } from "./widgets.js";
 
 const GATES = {
-  active: ["Kept", "Only these regions take part in this step. The brighter in the photo, the more weight."],
+  active: ["Kept", "Only these take part. The brighter in the photo, the more weight."],
   visual: ["Visual gate", "Left on for how they look."],
   categorical: ["Categorical gate", "Left on for their label and colours."],
 };
@@ -54,6 +54,7 @@ export function showStep(photo, answer, step) {
     element("h3", {}, `What ${answer.matches.length ? "" : "the closest to "}“${subject.text}” drew on`),
     intoSubject.map((edge) => edgeRow(photo, regions[edge.from], edge, step.colour)),
     !intoSubject.length && muted(subject.region === null ? "It has no region." : "No edge led into its region."),
+    step.edges.length > intoSubject.length && muted("White arrows are the strongest edges into other regions."),
   );
   showGate("active");
 }

@@ -32,9 +32,7 @@ export function startStepper(photo, answer, drawAnswer) {
 function chances({ presence, closest, matches }) {
   const there = meter("It is there at all", presence, colour(0));
   if (!matches.length) return [there, muted("That chance is too low to give a box.")];
-  return [
-    there,
-    meter(matches.length > 1 ? "If so, the best box fits" : "If so, this box fits", closest.confidence / presence, colour(0)),
-    muted("The confidence is these two chances multiplied."),
-  ];
+  const which = matches.length > 1 ? "the best box" : "this box";
+  const fits = meter(`If so, ${which} fits`, closest.confidence / presence, colour(0));
+  return [there, fits, muted("The confidence is these two chances multiplied.")];
 }
