@@ -110,3 +110,11 @@ def test_a_prepared_folder_needs_no_network_and_no_cache(command, photos, tmp_pa
     assert offline.stdout == command(*find).stdout != ""
     assert not (tmp_path / "cache").exists()
     assert_refused(command("prepare", "--out", tmp_path / "model"), "not empty")
+
+
+def test_the_runtime_starts_no_telemetry(command, model, photos, tmp_path, monkeypatch):
+    """Its uploader would first store an identifier of the device in the home folder."""
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    places = {"HOME": tmp_path, "XDG_CACHE_HOME": tmp_path, "DEIXIS_CACHE": model.backbone.parent}
+    assert command("find", photos / "coffee.jpg", "the cup", **places).returncode == 0
+    assert not list(tmp_path.iterdir())

@@ -4,6 +4,7 @@ model = deixis.load()
 answer = model.find("kitchen.jpg", "the mug left of the laptop")
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,16 @@ from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
     from deixis.answer import Answer, Match, Trace
+    from deixis.collection.index import Index
+    from deixis.collection.labelling import label
     from deixis.model import Model, load
     from deixis.paraphrase.results import Comparison, Group
     from deixis.vision.scene import Scene
 
-__all__ = ["Answer", "Comparison", "DeixisError", "Group", "Match", "Model", "Scene", "Trace", "load"]
+__all__ = ["Answer", "Comparison", "DeixisError", "Group", "Index", "Match", "Model", "Scene", "Trace", "label", "load"]
+
+# ONNX Runtime's official builds report to their maker, unless this is set before they start.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `import deixis` and `deixis --help` load no model runtime.
 _HOMES = {
@@ -26,6 +32,8 @@ _HOMES = {
     "load": "model",
     "Comparison": "paraphrase.results",
     "Group": "paraphrase.results",
+    "Index": "collection.index",
+    "label": "collection.labelling",
     "Scene": "vision.scene",
 }
 
