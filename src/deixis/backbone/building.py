@@ -38,18 +38,21 @@ def build(folder: Path, precision: Precision, labels: Sequence[str]) -> None:
         bar.update()
 
 
-def fetch(name: str) -> str:
-    """The path of one of the publisher's files, downloaded unless the Hugging Face cache has it."""
-    if isinstance(path := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):
+def fetch(name: str, repository: str = REPOSITORY, revision: str = REVISION) -> str:
+    """The path of one of a publisher's files, downloaded unless the Hugging Face cache has it."""
+    if isinstance(path := try_to_load_from_cache(repository, name, revision=revision), str):
         return path
     try:
         # The download retries for a long time without a network; this asks once.
-        get_hf_file_metadata(hf_hub_url(REPOSITORY, name, revision=REVISION), timeout=10)
-        return hf_hub_download(REPOSITORY, name, revision=REVISION)
+        get_hf_file_metadata(hf_hub_url(repository, name, revision=revision), timeout=10)
+        return hf_hub_download(repository, name, revision=revision)
     except Exception as error:  # the hub, its HTTP client and the disk each raise their own kinds
+        is_backbone = repository == REPOSITORY
+        what = "this backbone (613 MB)" if is_backbone else "this model"
+        bundle = ", or bring a folder made by `deixis prepare` as the model" if is_backbone else ""
         raise DeixisError(
-            f"{REPOSITORY}: the first use downloads this backbone (613 MB) from huggingface.co, which failed "
-            f"({type(error).__name__}); connect once, or bring a folder made by `deixis prepare` as the model."
+            f"{repository}: the first use downloads {what} from huggingface.co, which failed "
+            f"({type(error).__name__}); connect once{bundle}."
         ) from error
 
 

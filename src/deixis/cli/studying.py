@@ -9,11 +9,11 @@ from deixis.cli.learning import DATA_HELP
 from deixis.cli.options import Images, Threads
 from deixis.extras import require
 
-Table = Literal["ablations", "baselines", "detectors", "lengths", "costs"]
+Table = Literal["ablations", "baselines", "detectors", "lengths", "costs", "all"]
 
 
 def study(
-    table: Annotated[Table, Argument(metavar="TABLE", help="ablations, baselines, detectors, lengths or costs.")],
+    table: Annotated[Table, Argument(metavar="TABLE", help="ablations, baselines, detectors, lengths, costs or all.")],
     data: Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)],
     val: Annotated[list[Path], Option(metavar="DATA", help="The rows to score on. May be repeated.")],
     out: Annotated[Path, Option(metavar="DIR", help="Keeps the trained networks, which the tables share.")],

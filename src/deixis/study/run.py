@@ -1,7 +1,8 @@
-"""One table of the study, from data files."""
+"""The study's tables, from data files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from deixis.errors import DeixisError
@@ -29,13 +30,14 @@ class Plan:
 
 
 def run_study(table: str, run: Run, plan: Plan, out: Path, threads: int | None = None, device: str = "cpu") -> str:
-    """Trains whatever `out` still lacks, a seed at a time, and returns the table."""
-    if run.features and table == "detectors":
-        raise DeixisError("--features: bring their own boxes, so no detectors can be compared; leave them out.")
+    """Trains whatever `out` still lacks, a seed at a time, and returns the table, or "all" of them under their names."""
+    tables = list(ROWS) if table == "all" else [table]
+    if run.features and "detectors" in tables:
+        raise DeixisError("--features: bring their own boxes, so no detectors can be compared; name another table.")
     with blaming(plan.budget, "training"):
         common = (read_table(NAMED[PAPER]), read_table(plan.budget))
         shared = settings_of(*common)
-    variants = {name: {"network": VARIANTS[name]} for name in ROWS[table]}
+    variants = {name: {"network": VARIANTS[name]} for each in tables for name in ROWS[each]}
     for idea in plan.ideas:
         read_settings(idea)  # checks it, and imports its head
         variants[idea.stem] = read_table(idea)
@@ -61,4 +63,9 @@ def run_study(table: str, run: Run, plan: Plan, out: Path, threads: int | None =
     for one_seed in zip(*trials.values(), strict=True):
         for trial in one_seed:
             bench.train(trial)
-    return detectors(bench, trials, plan.sources) if table == "detectors" else TABLES[table](bench, trials)
+    makers, texts = TABLES | {"detectors": partial(detectors, sources=plan.sources)}, []
+    for each in tables:
+        names = [*ROWS[each], *(idea.stem for idea in plan.ideas)]
+        heading = f"## {each}\n\n" if table == "all" else ""
+        texts.append(heading + makers[each](bench, {name: trials[name] for name in names if name in trials}))
+    return "\n\n".join(texts)
