@@ -1,11 +1,16 @@
 """What holds for any text, checked on seeded jumbles of the words that the rules know."""
 
+import os
 import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from deixis.language import grammar, parse
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from deixis import DeixisError
+from deixis.language import grammar, lexicon, parse
 
 CONTENT = """
     man woman dog shirt hand cup table slice group pair red orange big left right top back side corner
@@ -13,6 +18,17 @@ CONTENT = """
     café 's , of of the the
 """
 VOCABULARY = sorted(grammar.FUNCTION_WORDS) + CONTENT.split() * 5
+KNOWN = sorted(lexicon.PARTS | lexicon.POSITIONS | lexicon.FRAMES | lexicon.GROUPS | lexicon.PORTIONS | lexicon.COLOURS)
+ASKING = sorted(grammar.word_set("which what who where is are the a please thanks find show me you for located at"))
+MARKS = [
+    *"'.,:;!?()-&/_`\u2019\u2026\u00ad\u0307\u0301\u0130\u00df\u00b2\u00bd\u0663\u2167\ufb01\ud800\0\n",
+    "'s",
+    "n't",
+    "w/o",
+]
+words = st.sampled_from(VOCABULARY) | st.sampled_from(ASKING) | st.sampled_from(KNOWN)
+pieces = st.lists(st.tuples(words | st.sampled_from(MARKS), st.sampled_from([" ", " ", " ", ""])), max_size=12)
+any_text = st.text(max_size=20) | pieces.map(lambda parts: "".join(map("".join, parts))) | st.lists(words).map(" ".join)
 
 
 def jumbles(count, seed):
@@ -36,9 +52,33 @@ def check_graph(expression):
     assert reached == set(range(len(expression.chunks)))
 
 
+def check_sound(expression):
+    check_graph(expression)
+    assert any(map(str.isalnum, "".join(expression.words))) and " ".join(expression.words).encode()
+    assert all(any(map(str.isalnum, expression.phrase(index))) for index in range(len(expression.chunks)))
+    assert expression.count is None or expression.count > 1
+
+
 def test_every_chunk_is_connected_to_the_subject():
     for text in jumbles(3000, seed=0):
         check_graph(parse(text))
+
+
+@settings(
+    max_examples=15 * int(os.environ.get("DEIXIS_FUZZ_ROUNDS", 40)),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(any_text)
+def test_any_text_gives_a_sound_graph_or_a_refusal(text):
+    try:
+        expression = parse(text)
+    except DeixisError as error:
+        assert "\n" not in str(error)
+    else:
+        check_sound(expression)
 
 
 def test_case_spaces_and_a_command_change_nothing():

@@ -14,6 +14,10 @@ DATA_HELP = "JSON Lines, CSV, a COCO export or phrase file, or a benchmark's fol
 
 Classes = Annotated[Path | None, Option(metavar="FILE", help="The texts for a COCO export's categories, in TOML.")]
 
+Boxes = Annotated[
+    str, Option(metavar="detected|truth|both|detr", help="The boxes to choose among. Your own: module:name.")
+]
+Features = Annotated[Path | None, Option(metavar="DIR", help="Precomputed region features, with their boxes.")]
 Task = Annotated[Literal["finding", "paraphrases"], Option(help="Paraphrases need Flickr30k Entities.")]
 
 
@@ -29,9 +33,13 @@ def train(
         list[Path] | None, Option(metavar="DATA", help="Rows to judge and calibrate the result. May be repeated.")
     ] = None,
     instances: Annotated[
-        Path | None, Option(metavar="FILE", help="COCO boxes of every object, for generated cases.")
+        Path | None, Option(metavar="FILE", help="COCO boxes of every object, for generated cases and --boxes.")
     ] = None,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings, in TOML.")] = None,
+    boxes: Boxes = "detected",
+    features: Features = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE|NAME", help="Settings in TOML, or a name: paper or shipped.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, max=2**31)] = None,
     images: Images = None,
     classes: Classes = None,
@@ -43,6 +51,7 @@ def train(
     if task == "paraphrases":
         _refuse_options(task, {"--from": start, "--val": val, "--instances": instances, "second DATA": data[1:]})
         _refuse_options(task, {"--classes": classes, "--device": device != "cpu"})
+        _refuse_options(task, {"--boxes": boxes != "detected", "--features": features})
         if not finder:
             raise DeixisError("--task paraphrases: needs --finder; give a finder trained with hold_out_photos set.")
         from deixis.training.paraphrase.run import train_paraphrases
@@ -51,9 +60,10 @@ def train(
     else:
         _refuse_options(task, {"--finder": finder})
         from deixis.cli.finder_scores import print_summaries
-        from deixis.training.run import Run, train_finder
+        from deixis.training.material import Run
+        from deixis.training.run import train_finder
 
-        run = Run(tuple(data), tuple(val or ()), images, instances, start, classes)
+        run = Run(tuple(data), tuple(val or ()), images, instances, start, classes, boxes, features)
         summaries = train_finder(run, out, config, seed, threads, device)
         if summaries is None:  # another process of this run reports
             return
@@ -66,9 +76,8 @@ def evaluate(
     data: Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)],
     task: Task = "finding",
     split: Annotated[str | None, Option(metavar="NAME", help="Only this split, such as val or unc/testA.")] = None,
-    boxes: Annotated[
-        str, Option(metavar="detected|truth|both|detr", help="The boxes to choose among. Your own: module:name.")
-    ] = "detected",
+    boxes: Boxes = "detected",
+    features: Features = None,
     instances: Annotated[
         Path | None, Option(metavar="FILE", help="COCO boxes of every object, for --boxes truth or both.")
     ] = None,
@@ -79,6 +88,9 @@ def evaluate(
     report: Annotated[Path | None, Option(metavar="DIR", help="Write a page of breakdowns and failures.")] = None,
     as_json: AsJson = False,
     model: ModelFolder = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="The model's training settings, if they name a head of your own.")
+    ] = None,
     quality: Quality = "fast",
     threads: Threads = None,
     device: Device = "cpu",
@@ -87,6 +99,7 @@ def evaluate(
     if task == "paraphrases":
         _refuse_options(task, {"--predictions": predictions, "--classes": classes, "--raw-text": raw_text})
         _refuse_options(task, {"--boxes": boxes != "detected", "--instances": instances})
+        _refuse_options(task, {"--features": features, "--config": config})
         from deixis.cli.paraphrase_scores import print_scores, write_plot
         from deixis.evaluation.paraphrase.run import evaluate_split
 
@@ -99,30 +112,44 @@ def evaluate(
 
     from deixis.cli.finder_scores import print_evaluation
     from deixis.datasets import read_examples
+    from deixis.datasets.features import features_setting
     from deixis.datasets.instances import ground_truth
-    from deixis.evaluation.box_settings import NEED_INSTANCES, box_source
+    from deixis.evaluation.box_settings import NEED_INSTANCES, box_source, scenes_for
     from deixis.evaluation.outcomes import run_examples
     from deixis.evaluation.overlap import report_overlap
-    from deixis.evaluation.predictions import configuration_of, write_predictions
+    from deixis.evaluation.precomputed import feature_width, scenes_with_features
+    from deixis.evaluation.predictions import configuration_of, refuse_overwriting, write_predictions
     from deixis.evaluation.report import write_report
     from deixis.evaluation.rules import score_by_rules
     from deixis.evaluation.scores import calibration_error
     from deixis.progress import tell
-    from deixis.vision.scene_cache import stored_scenes
 
     if instances and boxes not in NEED_INSTANCES:
         raise DeixisError(f"--boxes {boxes}: takes no --instances; leave it out, or choose --boxes truth or both.")
+    if features and boxes != "detected":
+        raise DeixisError("--features: bring their own boxes; leave out --boxes.")
+    if config:
+        require("train", "--config")
+        from deixis.training.settings import read_settings
+
+        read_settings(config)  # imports the head that it names
     examples = read_examples(data, split=split, images=images, classes=classes, check=True, raw_text=raw_text)
-    if predictions and predictions.is_file():
-        _refuse_overwriting(predictions, [data, instances, classes])
+    if predictions:
+        refuse_overwriting(predictions, filter(None, [data, instances, classes, features, config, model]))
     known = ground_truth([data], examples, instances) if boxes in NEED_INSTANCES else None
     source = box_source(boxes, examples, known, threads)
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
-    scenes = stored_scenes(loaded.eye, [each.image for each in examples if each.image], source)
+    width = loaded.weights.network.features
+    if width != (feature_width(features) if features else 0):
+        wanted = f"give --features of width {width}" if width else "leave out --features"
+        raise DeixisError(f"{model or 'the shipped model'}: was trained on other features; {wanted}.")
+    if features:
+        setting, scenes = features_setting(features), scenes_with_features(loaded.eye, examples, features)
+    else:
+        setting, scenes = source.name if source else boxes, scenes_for(loaded.eye, examples, source or boxes)
     outcomes = run_examples(loaded, examples, scenes=scenes)
     report_overlap(examples, loaded.weights.trained_photos(), scenes)
 
-    setting = source.name if source else boxes
     configuration = configuration_of(loaded, setting)
     configuration |= {"data": str(data), "scheme": examples[0].scheme, "split": split, "raw_text": raw_text}
     print_evaluation(score_by_rules(outcomes, setting), calibration_error(outcomes), configuration, as_json)
@@ -130,15 +157,6 @@ def evaluate(
         write_predictions(outcomes, configuration, predictions)
     if report:
         tell(f"wrote {write_report(outcomes, report, setting)}")
-
-
-def _refuse_overwriting(predictions: Path, inputs: list[Path | None]) -> None:
-    """Of a benchmark's folder, no file is in JSON Lines, so that is all that may be replaced there."""
-    for path in filter(None, inputs):
-        folder = path.parent if path.name.startswith(("refs(", "grefs(")) else path
-        is_inside = predictions.resolve().is_relative_to(folder.resolve()) and predictions.suffix != ".jsonl"
-        if is_inside or (path.exists() and predictions.samefile(path)):
-            raise DeixisError(f"{predictions}: is the data itself; write the predictions to another file.")
 
 
 def _refuse_options(task: str, options: dict[str, object]) -> None:

@@ -3,7 +3,6 @@
 A bad value raises ValueError with the cause and the way out; the caller adds the file and the line.
 """
 
-import math
 import re
 import reprlib
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from deixis.datasets.example import Box
 
 MAX_COORDINATE = 1e9  # far beyond any photo, and an area still fits a float32
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")  # JSON can spell these, but no path or UTF-8 file holds them
 _NOTHING = {"", "null", "none", "[]"}
 
 
@@ -25,12 +25,14 @@ def parse_name(column: str, value: Any) -> str | None:
         return None
     if isinstance(value, bool | list | dict):
         raise ValueError(f"{column} is {reprlib.repr(value)}; write it as one piece of text")
-    return str(value).strip() or None
+    return parse_text(str(value)).strip() or None
 
 
 def parse_text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError(f"{reprlib.repr(value)} stands where text belongs")
+    if _UNWRITABLE.search(value):
+        raise ValueError(f"{reprlib.repr(value)} holds a null or half of a character; type it again")
     return value
 
 
@@ -65,7 +67,7 @@ def parse_coco_box(value: Any) -> Box:
 def parse_corners(value: Any) -> Box:
     """A benchmark's [x, y, width, height]. Its published figures count every row, so a box without area stays."""
     numbers = _numbers(value)
-    if len(numbers) != 4 or min(numbers[2:]) < 0 or max(map(abs, numbers)) > MAX_COORDINATE:
+    if len(numbers) != 4 or min(numbers[2:]) < 0:
         raise ValueError(f"the bbox {reprlib.repr(value)} is not [x, y, width, height]")
     x, y, width, height = numbers
     return x, y, x + width, y + height
@@ -93,7 +95,7 @@ def _unbracket(text: str) -> str:
 
 
 def _numbers(value: Any) -> list[float]:
-    """The finite numbers in a list or a cell; none if it holds anything else."""
+    """The numbers in a list or a cell; none if it holds anything else, or one that is no count of pixels."""
     if isinstance(value, str):
         inside = _unbracket(value)
         # One kind of separator only, so that the decimal commas in "1,5 2,5" cannot pass for four numbers.
@@ -104,4 +106,4 @@ def _numbers(value: Any) -> list[float]:
         numbers = [float(part) for part in value]
     except (TypeError, ValueError, OverflowError):
         return []
-    return numbers if all(map(math.isfinite, numbers)) else []
+    return numbers if all(abs(number) <= MAX_COORDINATE for number in numbers) else []

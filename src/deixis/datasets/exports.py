@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from deixis.datasets.cells import parse_coco_box, parse_id, parse_name, parse_size
+from deixis.datasets.cells import parse_coco_box, parse_id, parse_name, parse_size, parse_text
 from deixis.datasets.classes import spoken
 from deixis.datasets.coco import is_crowd
 from deixis.datasets.example import Box, Example
 from deixis.datasets.faults import Faults
-from deixis.datasets.files import read_text
+from deixis.datasets.files import is_file, read_text
 from deixis.errors import DeixisError
 
 Classes = Mapping[str, tuple[str, ...]]
@@ -24,7 +24,7 @@ ABSENT_A_PHOTO = 3  # with many classes, "not there" would be nearly every row
 def export_in(path: Path) -> dict[str, Any] | None:
     """None for anything else, such as JSON Lines."""
     if path.name.lower().endswith((".json", ".json.gz")):
-        with suppress(json.JSONDecodeError):
+        with suppress(ValueError, RecursionError):
             document = json.loads(read_text(path))
             return document if isinstance(document, dict) and "annotations" in document else None
     return None
@@ -62,7 +62,7 @@ def _examples(
                 crowded.add((photo, phrase))
 
     used = {phrase for found in boxes.values() for phrase in found}
-    names = {key: photo["file_name"].replace("\\", "/") for key, photo in photos.items()}
+    names = {key: parse_text(photo["file_name"]).replace("\\", "/") for key, photo in photos.items()}
     folder, dataset = images or _photo_folder(path, list(names.values())), path.name.partition(".")[0]
     for key, name in names.items():
         absent = sorted(used - boxes[key].keys(), key=lambda phrase: zlib.crc32(f"{name} {phrase}".encode()))
@@ -110,4 +110,4 @@ def _photo_folder(path: Path, names: list[str]) -> Path:
     """Beside the file, or where CVAT and Label Studio put photos."""
     above, subset = path.absolute().parent.parent, path.name.partition(".")[0].removeprefix("instances_")
     folders = [path.parent, path.parent / "images", above / "images" / subset, above / "images", above / subset]
-    return max(folders, key=lambda folder: sum((folder / name).is_file() for name in names[:20]))
+    return max(folders, key=lambda folder: sum(is_file(folder / name) for name in names[:20]))

@@ -49,6 +49,11 @@ def read_features(path: Path) -> Mapping[str, RegionFeatures]:
     raise DeixisError(f"{path}: not a folder of region features; give one with {LAYOUT}.")
 
 
+def features_setting(path: Path) -> str:
+    """What scores and predictions call the boxes that come with these features."""
+    return "precomputed truth" if isinstance(read_features(path), GroundTruthObjects) else "precomputed"
+
+
 def read_places(folder: Path) -> dict[str, Place]:
     with refusing_damage(folder / INFO, "Ref-Reasoning's list of objects"):
         return {

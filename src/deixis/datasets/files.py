@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from deixis.errors import DeixisError
+
+
+def is_file(path: Path) -> bool:
+    """For a name from a data file: `Path.is_file` raises if that is too long for the system."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def read_text(path: Path) -> str:

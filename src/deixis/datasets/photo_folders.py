@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from deixis.datasets.example import Example
+from deixis.datasets.files import is_file
 from deixis.errors import DeixisError
 
 USUAL = (
@@ -23,13 +24,13 @@ def photo_folder(home: Path, images: Path | None, names: Sequence[str]) -> Path:
     """The usual place with most of the first photos: in `images`, or else in the data's folder or the one above."""
     roots = [images] if images else [home.absolute().parent, home]
     folders = [*filter(None, [images]), *(root / place for root in roots for place in USUAL)]
-    return max(folders, key=lambda folder: sum((folder / name).is_file() for name in names[:SAMPLE]))
+    return max(folders, key=lambda folder: sum(is_file(folder / name) for name in names[:SAMPLE]))
 
 
 def require_photos(data: Path, examples: Iterable[Example], layout: str) -> None:
     """A score on part of a benchmark would pass for the whole, so no photo may be missing."""
     photos = dict.fromkeys(each.image for each in examples if each.image)
-    if missing := [photo for photo in photos if not photo.is_file()]:
+    if missing := [photo for photo in photos if not is_file(photo)]:
         raise DeixisError(
             f"{data}: {len(missing):,} of its {len(photos):,} photos are missing, such as {missing[0].name}; "
             f"name their folder with --images, or lay the data out as {layout}."

@@ -34,6 +34,8 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
     for each in document["annotations"]:
         if not (each.get("empty") or parse_id(each.get("category_id")) == "-1"):  # gRefCOCO's stand-in for no target
             annotations[parse_id(each["image_id"])].append(each)
+    if strays := annotations.keys() - sentences.keys():
+        raise ValueError(f"an annotation has the image_id {strays.pop()}, which is not listed")
     folder = photo_folder(path.parent, images, [parse_text(each["file_name"]) for each in sentences.values()])
 
     for key, sentence in sentences.items():
@@ -42,7 +44,10 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
             "original_img_id" in sentence,
             sentence.get("original_img_id", sentence.get("original_id")),
         )
+        benchmark = _benchmark(stem, dataset, is_flickr)
         for number, (text, targets) in enumerate(_phrases(sentence, annotations[key], dataset), start=1):
+            if not targets and benchmark == "mdetr" and "refcoco" in dataset.lower():
+                raise ValueError(f"image {key} has no annotation")
             kinds = {categories.get(parse_id(each.get("category_id"))) for each in targets}
             yield Example(
                 id=f"{stem}/{key}/{number}",
@@ -53,7 +58,7 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
                 merged=is_flickr,
                 dataset=dataset,
                 split=split,
-                benchmark=_benchmark(stem, dataset, is_flickr),
+                benchmark=benchmark,
                 category=next(iter(kinds)) if len(kinds) == 1 and not is_flickr else None,
                 image_id=parse_id(original) or sentence["file_name"],
                 origin=f"image {key}",

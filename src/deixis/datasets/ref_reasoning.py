@@ -42,7 +42,7 @@ class RefReasoning:
             photos = {image_id: folder / f"{image_id}.jpg" for image_id in set(ids)}
             return [
                 Example(
-                    id=f"ref-reasoning/{split.lower()}/{key}",
+                    id=f"ref-reasoning/{split.lower()}/{parse_text(key)}",
                     image=photos[image_id],
                     text=" ".join(parse_text(record["expression"]).split()),
                     boxes=(parse_corners(record["bbox"]),),

@@ -98,7 +98,7 @@ class Refer:
             keys = [key for key in map(parse_id, ids if isinstance(ids, list) else [ids]) if key != NO_TARGET]
             targets = [annotations[key] for key in keys if key in annotations]
             on_photo = sum(parse_id(each["image_id"]) == photo for each in targets)
-            if photo not in names or on_photo < len(keys):
+            if photo not in names or on_photo < len(keys) or not (keys or generalised):
                 raise DeixisError(f"{file}: lacks the photo or the object of ref {ref_id}; use this very set's file.")
             image, boxes = folder / names[photo], tuple(parse_corners(each["bbox"]) for each in targets)
             kinds = {categories.get(parse_id(each["category_id"])) for each in targets}

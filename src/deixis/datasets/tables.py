@@ -48,6 +48,9 @@ def _json_records(path: Path, faults: Faults) -> Iterator[tuple[int, Record]]:
             if line.strip() in ("{", "["):  # one document over many lines: every line would be named
                 return
             continue
+        except (ValueError, RecursionError):
+            faults.add(f"line {number}", "holds an endless number or too many brackets; write one plain object")
+            continue
         if isinstance(record, dict):
             yield number, {_column_name(key): value for key, value in record.items()}
         else:

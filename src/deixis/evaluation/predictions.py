@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
+from deixis.datasets.refer import Refer
+from deixis.errors import DeixisError
 from deixis.evaluation.outcomes import Outcome
 from deixis.model import Model
 from deixis.reasoning.weights import CARD, DEFAULT, GLOSSARY, TENSORS
@@ -25,6 +27,15 @@ def configuration_of(model: Model, boxes: str) -> dict[str, object]:
         "precision": model.eye.precision,
         "boxes": boxes,
     }
+
+
+def refuse_overwriting(path: Path, inputs: Iterable[Path]) -> None:
+    """No file of a benchmark's or a model's folder is in JSON Lines, so that is all that may be replaced there."""
+    for given in inputs if path.is_file() else ():
+        place = refs.folder if (refs := Refer.at(given)) else given
+        is_inside = path.resolve().is_relative_to(place.resolve()) and path.suffix != ".jsonl"
+        if is_inside or (given.exists() and path.samefile(given)):
+            raise DeixisError(f"{path}: is the data itself; write the predictions to another file.")
 
 
 def write_predictions(outcomes: Iterable[Outcome], configuration: Mapping[str, object], path: Path) -> None:

@@ -12,6 +12,7 @@ from deixis.datasets.example import Benchmark
 from deixis.evaluation.outcomes import Outcome
 from deixis.evaluation.scores import HALF, Share, Summary, grouped, set_f1, share_of, summarise
 
+TRUTH = ("truth", "precomputed truth")
 KEPT_FROM = 0.7  # gRefCOCO's threshold on a box's score
 
 Test = Callable[[Outcome], bool | None]
@@ -95,7 +96,7 @@ def score_by_rules(outcomes: Sequence[Outcome], boxes: str = "detected") -> Scor
     datasets, rules, types = summarise(outcomes), {}, {}
     for dataset, rows in grouped(outcomes, lambda each: [each.example.dataset]).items():
         benchmark = rows[0].example.benchmark
-        rule = SAME_OBJECT if (benchmark, boxes) == ("ref-reasoning", "truth") else RULES[benchmark]
+        rule = SAME_OBJECT if benchmark == "ref-reasoning" and boxes in TRUTH else RULES[benchmark]
         datasets[dataset] |= _shares(rows, {"reachable": _reachable} | rule.tests)
         rules[dataset] = rule.wording
         for kind, of_kind in sorted(grouped(rows, lambda each: each.example.types).items()):
