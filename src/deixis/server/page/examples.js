@@ -6,7 +6,7 @@ export const EXAMPLES = [
     title: "An astronaut",
     credit: "Photo by NASA, public domain",
     find: ["the rocket behind the woman in the orange suit", "the helmet in front of the woman", "her hair", "a dog"],
-    compare: ["a woman", "a smiling astronaut"],
+    compare: ["a woman", "a smiling lady"],
     group: ["a woman", "the flag", "a smiling lady", "a black helmet", "an american flag"],
   },
   {
@@ -29,7 +29,7 @@ export const EXAMPLES = [
     file: "chelsea.jpg",
     title: "A cat",
     credit: "Photo by Stefan van der Walt, CC0",
-    find: ["the eye on the right", "the left eye", "the nose", "a bicycle"],
+    find: ["the eye on the right", "the left eye", "the cat", "a bicycle"],
     compare: ["a cat", "a tabby kitten"],
     group: ["a cat", "its nose", "a tabby kitten", "a pink nose"],
   },
