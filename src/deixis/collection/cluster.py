@@ -2,11 +2,14 @@
 
 import logging
 import pickle
+import socket
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from deixis.collection.walking import File
 from deixis.errors import DeixisError
@@ -22,6 +25,7 @@ Work = Callable[[Model, Sequence[File]], Iterable[Result]]
 MAX_BATCH_FILES = 128
 MAX_BATCH_BYTES = 2**29  # a long video is a batch of its own
 BATCHES_A_WORKER = 8  # at least, so that the workers finish together
+CONNECT_SECONDS = 10
 RETRIES = 5  # of one batch; by default a file that crashes its worker would be tried for ever
 
 
@@ -33,8 +37,27 @@ def run(work: Work[Result], model: Model, files: Sequence[File], *, ray: str | N
     """
     if ray is None:
         return iter(work(model, files))
-    require("ray", "--ray")
+    check_address(ray)
     return _on_ray(work, model, files, ray) if files else iter(())
+
+
+def check_address(address: str | None) -> None:
+    """Ray itself would try a wrong one for minutes."""
+    if address is None:
+        return
+    require("ray", "--ray")
+    if address == "auto":
+        return
+    try:
+        place = urlsplit(f"//{address}")
+        if place.path or not place.hostname or not place.port:
+            raise ValueError("it is not HOST:PORT")
+        socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
+    except (OSError, ValueError) as error:
+        raise DeixisError(
+            f"{address}: no Ray cluster answers there ({error}); "
+            'give the HOST:PORT that `ray start` printed, or "auto".'
+        ) from error
 
 
 def model_fingerprint(model: Model) -> str:
@@ -115,20 +138,24 @@ def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: st
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
+    """A program that has joined a cluster already stays on that one."""
     import ray
     import ray.data
 
-    ours = not ray.is_initialized()
-    try:
-        if ours:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
-        raise DeixisError(f"{address}: no Ray cluster answers there; start one, and give its HOST:PORT.") from error
-    try:
-        yield ray
-    except ray.exceptions.RayError as error:
-        cause = str(error).strip().splitlines()[-1]
-        raise DeixisError(f"{address}: the cluster failed ({cause}); mend that, and a rerun resumes.") from error
-    finally:
-        if ours:
-            ray.shutdown()
+    with ExitStack() as stack:
+        try:
+            if not ray.is_initialized():
+                stack.enter_context(redirect_stdout(sys.stderr))  # Ray reports a lost worker on stdout
+                stack.callback(ray.shutdown)
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError) as error:
+            raise DeixisError(f"{address}: cannot join this Ray cluster ({_one_line(error)}); check it.") from error
+        try:
+            yield ray
+        except ray.exceptions.RayError as error:
+            cause = _one_line(getattr(error, "cause", error))
+            raise DeixisError(f"{address}: the cluster failed ({cause}); mend that, and a rerun resumes.") from error
+
+
+def _one_line(error: object) -> str:
+    return " ".join(str(error).split())

@@ -58,7 +58,7 @@ class Labeller:
 
     def _labelled(self, model: Model, seen: Seen, reasoned: Sequence[Reasoned]) -> Labelled:
         class_ids = (class_id for class_id, each in enumerate(self.classes) for _ in each.phrases)
-        calibration, accepted, refused = model.weights.calibration, [], []
+        calibration, accepted, refused = model.weights.calibration, list[Label](), list[Label]()
         for class_id, outputs in zip(class_ids, reasoned, strict=False):  # a scene without regions has no outputs
             answer = decide(outputs, calibration, None, self.classes[class_id].threshold)
             ranked = decide(outputs, calibration, None, 0).matches if answer else filter(None, [answer.closest])

@@ -19,7 +19,6 @@ from deixis.collection.walking import File, Listing, Skipped, walk
 from deixis.collection.wanted import wanted_classes
 from deixis.datasets.classes import check_limit
 from deixis.errors import DeixisError
-from deixis.extras import require
 from deixis.model import Model, load
 from deixis.progress import tell, track
 from deixis.storage import fingerprint
@@ -84,8 +83,7 @@ def label(
     wanted = wanted_classes(texts, _path(classes), limit, min_confidence)
     check_limit("sample", sample)
     check_every(every)
-    if ray is not None:
-        require("ray", "--ray")
+    cluster.check_address(ray)
     if image_url is not None and format != "label-studio":
         raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
     destination = Destination(format, _path(out), _path(draw), overwrite, videos=every is not None)
@@ -126,7 +124,7 @@ def _fill(
             IndexedFile(each.path, each.size, each.mtime_ns) if each in stored else each for each in files[:needed]
         ]
         files = files[needed:]
-        for ended in track(journal.record(cluster.run(labeller, model, batch, ray=ray)), "labelling", len(batch)):
+        for ended in track(journal.record(cluster.run(labeller, model, batch, ray=ray)), "Labelling", len(batch)):
             if isinstance(ended, Skipped):
                 skipped.append(ended)
             else:

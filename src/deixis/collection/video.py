@@ -91,6 +91,7 @@ def _refusal(path: Path, error: Exception) -> DeixisError:
 class Video:
     def __init__(self, opener: Callable[[], Any], counted: bool) -> None:
         self._opener, self._counted = opener, counted
+        self._next: float = 0  # the lowest number that decoding on can reach
         self._rewind()
 
     def close(self) -> None:
@@ -143,7 +144,7 @@ class Video:
         matrix = first.side_data.get("DISPLAYMATRIX")
         self._turn = TURNS.get(_signs(matrix)) if matrix else None
         self._timed = self._with_times(chain([first], decoded))
-        self._next: float = 0
+        self._next = 0
 
     def _with_times(self, frames: Iterator[Any]) -> Iterator[tuple[Fraction, Any]]:
         """In seconds from the first frame."""

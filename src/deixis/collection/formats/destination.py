@@ -58,5 +58,5 @@ class Destination:
             if self._frames and export.has_frames:
                 write_frames(export.folder, export.pictures, stack.enter_context(self._frames.writing()))
             if self._previews:
-                pictures = track(export.pictures, "drawing", len(export.pictures))
+                pictures = track(export.pictures, "Drawing", len(export.pictures))
                 write_previews(export.folder, pictures, export.names, stack.enter_context(self._previews.writing()))

@@ -22,7 +22,7 @@ def write_yolo(export: Export, out: Path) -> None:
     for split in ("train", "val"):
         (out / "images" / split).mkdir(parents=True)
         (out / "labels" / split).mkdir(parents=True)
-    for picture, ending, content in track(portable(export.folder, export.pictures), "copying", len(export.pictures)):
+    for picture, ending, content in track(portable(export.folder, export.pictures), "Copying", len(export.pictures)):
         split, name = "val" if picture.file.path in val else "train", flat_name(picture)
         (out / "images" / split / f"{name}{ending}").write_bytes(content)
         lines = "".join(_line(picture, label) for label in picture.labels)
