@@ -25,7 +25,7 @@ CLIENTS = 32
 UPLOADERS = 20  # more than the queue holds. Each asks one phrase between uploads, and the others a hundred.
 CACHE_MIB = 8  # small, so that it is full, and dropping scenes, for most of the run
 MOST_ADDED_MS = 5
-MOST_GROWTH_MIB = 16  # less than the scenes of half a run would take, if they leaked
+MOST_GROWTH_MIB = 10  # what about sixty leaked scenes would take
 MOST_SHARE_OF_AN_UPLOAD = 0.25  # in one queue with the uploads, a phrase would take as long as they do
 
 

@@ -3,11 +3,13 @@
 import io
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 from deixis import DeixisError
@@ -24,6 +26,7 @@ CONFIG = """<View>
   </RectangleLabels>
 </View>"""
 TASK_IDS = count(1)
+UNREACHED = LabelStudio("http://studio.test")  # only asked where a photo would be
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -182,6 +185,16 @@ def test_nothing_is_fetched_from_another_origin(backend, studio, elsewhere, phot
         response = typed(backend, "the cup", photo=photo)
         assert (response.status_code, cause in response.json()["detail"]) == (422, True), response.text
     assert elsewhere.asked == []
+
+
+@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+@given(
+    st.lists(st.sampled_from([*"/\\@:#?[]. \t\0é\ud800", "//", "http:", "studio.test", "other.test", ":80", "xn--"]))
+)
+def test_any_reference_is_refused_or_stays_at_the_origin(pieces):
+    with suppress(DeixisError):
+        url = UNREACHED.locate("".join(pieces))
+        assert (url.scheme, url.raw_host, url.port) == ("http", b"studio.test", None)
 
 
 def test_a_proxy_in_the_environment_is_not_used(backend, elsewhere, monkeypatch):

@@ -50,7 +50,7 @@ class LabelStudio:
                     for chunk in response.iter_raw():
                         _check_length(url, file.tell() + len(chunk))
                         file.write(chunk)
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError) as error:
             cause = type(error).__name__  # its message may quote the token
             raise DeixisError(f"{url}: cannot be fetched ({cause}); check --label-studio-url.") from None
 
