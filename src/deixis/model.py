@@ -76,7 +76,7 @@ class Model:
     """Made by `deixis.load`. It may be shared between threads."""
 
     def __init__(self, weights: Weights, runtime: Runtime, quality: Quality) -> None:
-        self.weights = weights
+        self.weights, self.runtime = weights, runtime
         self.backbone = prepared(runtime.precision, bundle=weights.folder)
         self.eye = Eye(self.backbone, runtime, quality)
         labels = dict(zip(LABELS, np.load(self.backbone / "labels.npy"), strict=True))

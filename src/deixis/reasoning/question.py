@@ -40,13 +40,12 @@ class Survey:
         self.boxes = (scene.xyxy / scene.frame).clip(0, 1).astype(np.float32)
         self.embeddings = scene.regions.embedding.astype(np.float32)
         self.colour_shares = name_shares(scene.regions.colours).astype(np.float32)
-        self.relatives = self.relatives_of(self.boxes)
 
     def relatives_of(self, boxes: np.ndarray) -> np.ndarray:
-        """For each box (n, 3, regions): which regions are much the same box, its parts, and the bulk of it."""
+        """For each box (3, n, regions): which regions are much the same box, its parts, and the bulk of it."""
         overlap, inside = iou(boxes, self.boxes), share_inside(self.boxes, boxes).T > 0.8
         alike = overlap > 0.6
-        return np.stack([alike, inside & ~alike, (inside & (overlap > 0.2)) | alike], axis=1)
+        return np.stack([alike, inside & ~alike, (inside & (overlap > 0.2)) | alike])
 
 
 _survey = lru_cache(4)(Survey)
@@ -56,10 +55,10 @@ def ask(scene: Scene, reading: Reading, *, crowds: bool = True) -> Question:
     """Training leaves out `crowds`, which would pad a whole batch to its largest."""
     regions, survey = scene.regions, _survey(scene)
     all_boxes = survey.boxes
-    texts = np.array(reading.phrases + reading.nouns, np.float32)
+    texts, count = np.array(reading.phrases + reading.nouns, np.float32), len(reading.phrases)
     cosines = np.einsum("rd,cd->rc", survey.embeddings, texts)
     scores = logits(cosines, regions.calibration)
-    phrase, noun = np.split(scores, 2, axis=1)
+    phrase, noun = scores[:, :count], scores[:, count:]
 
     singles = np.arange(len(scene)) if scene.given_boxes else _candidates(scene, reading, phrase, noun, crowds)
     groups = []
@@ -77,12 +76,9 @@ def ask(scene: Scene, reading: Reading, *, crowds: bool = True) -> Question:
     def best_among(penalties: np.ndarray, values: np.ndarray) -> np.ndarray:
         return (np.ascontiguousarray(values.T)[:, None] + penalties).max(axis=2, initial=-8).T
 
-    relatives = survey.relatives[singles]
-    if groups:
-        relatives = np.concatenate([relatives, survey.relatives_of(boxes[len(singles) :])])
-    alike, parts, bulk = np.where(relatives, np.float32(0), np.float32(-20)).swapaxes(0, 1)
+    alike, parts, bulk = (~survey.relatives_of(boxes)) * np.float32(-20)
     best_phrase, best_noun = phrase.max(axis=0), noun.max(axis=0)
-    phrase_cosine, noun_cosine = np.split(cosines[nodes], 2, axis=1)
+    phrase_cosine, noun_cosine = cosines[nodes, :count], cosines[nodes, count:]
     colour = np.sqrt(survey.colour_shares @ reading.mention_colours.T)
     coloured = (phrase + noun) / 2 + 3 * colour  # "blue shirt": a shirt, whose pixels are blue
     evidence = [

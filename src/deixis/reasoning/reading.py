@@ -11,6 +11,7 @@ from deixis.backbone.text import TextTower
 from deixis.language import Expression
 from deixis.vision.colours import NAMES
 
+FEW = 4
 WHOLE_WORDS = 11  # about what fits in the text tower's 16 tokens
 SIDES = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand"}
 OTHER_SIDE = SIDES | {right: left for left, right in SIDES.items()}
@@ -61,8 +62,13 @@ class Reader:
         """`known` holds phrases that are embedded already, and `glossary` those that were given a new meaning."""
         self._tower, self._known, self._glossary = tower, known, glossary
         self._word_vector = lru_cache(30_000)(lambda word: tower.word_vector(word).astype(np.float16))
+        self._remembered = lru_cache(256)(lambda expression: self._read([expression])[0])
 
     def read(self, expressions: Sequence[Expression]) -> list[Reading]:
+        """A few texts are remembered, since a camera loop or a search asks them again; many go as one batch."""
+        return [*map(self._remembered, expressions)] if len(expressions) <= FEW else self._read(expressions)
+
+    def _read(self, expressions: Sequence[Expression]) -> list[Reading]:
         """Each expression is embedded on its own, so its reading is the same in any company."""
         groups = [[text for text in texts_to_embed(each) if text not in self._known] for each in expressions]
         return [

@@ -61,7 +61,9 @@ def histograms(image: Image.Image, boxes: np.ndarray) -> np.ndarray:
     return (255 * counts // samples.shape[1]).astype(np.uint8).reshape(len(boxes), COLOUR_WIDTH)
 
 
+_NAME_WEIGHTS = np.kron(np.array([[1], [2], [2], [1]]) / 6 / 255, HAS_NAME).astype(np.float32)
+
+
 def name_shares(colours: np.ndarray) -> np.ndarray:
     """The share (K, names) of each box that has each of `NAMES`, with the middle strips counting double."""
-    by_shade = np.average(colours.reshape(-1, STRIPS, SHADES), axis=1, weights=[1, 2, 2, 1]) / 255
-    return by_shade @ HAS_NAME
+    return colours @ _NAME_WEIGHTS
