@@ -53,3 +53,4 @@ def test_another_file_gives_a_row_for_each_marked_span(root, documents, save):
     del document["images"][1]
     rows = read_examples(save(root / "mine.json", document))
     assert [(each.text, each.boxes[0][0]) for each in rows] == [("the cup", 171), ("the spoon", 324)]
+    assert [each.text for each in read_examples(save(root / REFCOCO, document))] == ["the cup left of the spoon"]

@@ -47,8 +47,9 @@ def _without_mask(record: dict[str, Any]) -> dict[str, Any]:
 @contextmanager
 def refusing_damage(path: Path, expected: str, *others: type[Exception]) -> Iterator[None]:
     """For code that walks a file's structure as its format promises it."""
+    kinds: tuple[type[Exception], ...] = (LookupError, TypeError, ValueError, AttributeError, OverflowError, *others)
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *others) as error:
+    except kinds as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise DeixisError(f"{path}: not {expected} ({cause}); copy or export it again.") from error

@@ -44,9 +44,9 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
             "original_img_id" in sentence,
             sentence.get("original_img_id", sentence.get("original_id")),
         )
-        benchmark = _benchmark(stem, dataset, is_flickr)
-        for number, (text, targets) in enumerate(_phrases(sentence, annotations[key], dataset), start=1):
-            if not targets and benchmark == "mdetr" and "refcoco" in dataset.lower():
+        benchmark, refers = _benchmark(stem, dataset, is_flickr), "refcoco" in f"{stem} {dataset}".lower()
+        for number, (text, targets) in enumerate(_phrases(sentence, annotations[key], refers), start=1):
+            if not targets and benchmark == "mdetr" and refers:
                 raise ValueError(f"image {key} has no annotation")
             kinds = {categories.get(parse_id(each.get("category_id"))) for each in targets}
             yield Example(
@@ -65,13 +65,13 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
             )
 
 
-def _phrases(sentence: Record, annotations: list[Record], dataset: str) -> Iterator[tuple[str, list[Record]]]:
+def _phrases(sentence: Record, annotations: list[Record], refers: bool) -> Iterator[tuple[str, list[Record]]]:
     """The "tokens" are spans of characters. In a referring expression they mark only its root, so it is taken whole."""
     caption = parse_text(sentence["caption"])
     marked = [_spans(each.get("tokens_positive", ()), caption) for each in annotations]
     if "tokens_positive_eval" in sentence:
         phrases = [_spans(spans, caption) for spans in sentence["tokens_positive_eval"]]
-    elif "refcoco" in dataset.lower() or not any(marked):
+    elif refers or not any(marked):
         yield caption, annotations
         return
     else:

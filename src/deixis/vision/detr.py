@@ -36,13 +36,13 @@ class Detr(BoxSource):
     """All 100 predictions of a photo are cached, so another `min_score` does not run the network again.
 
     Args:
-        min_score: For the likeliest class of a box.
+        min_score: For the likeliest class of a box. The default keeps about 20 boxes in a COCO photo.
         side: The photo's shorter side as DETR sees it. It was trained on 480 to 800.
     """
 
     name = "detr"
 
-    def __init__(self, min_score: float = 0.5, side: int = 480, threads: int | None = None) -> None:
+    def __init__(self, min_score: float = 0.3, side: int = 480, threads: int | None = None) -> None:
         self._min_score, self._side, self._threads = min_score, side, threads
 
     def boxes(self, photo: Path) -> np.ndarray:
@@ -82,14 +82,18 @@ class Detr(BoxSource):
         import torch
         from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
+        from deixis.backbone.building import fetch
+
         if self._threads:
             torch.set_num_threads(self._threads)
-        stored = safetensors.torch.load_file(_weights_file())
+        stored = safetensors.torch.load_file(fetch("model.safetensors", REPOSITORY, REVISION))
         tensors = {_renamed(name): each for name, each in stored.items() if not name.endswith("num_batches_tracked")}
-        config = DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]), num_labels=91)
-        network, report = DetrForObjectDetection.from_pretrained(
+        resnet = ResNetConfig.from_dict({"out_features": ["stage4"]})
+        config = DetrConfig.from_dict({"backbone_config": resnet, "num_labels": 91})
+        loaded: Any = DetrForObjectDetection.from_pretrained(
             None, config=config, state_dict=tensors, output_loading_info=True
         )
+        network, report = loaded
         if missing := report["missing_keys"]:  # they would silently stay random
             raise DeixisError(f"{REPOSITORY}: this transformers finds no {min(missing)} in it; install version 5.")
         return network.eval()
@@ -99,14 +103,3 @@ def _renamed(name: str) -> str:
     for old, new in RESNET_NAMES.items():
         name = name.replace(old, new)
     return name
-
-
-def _weights_file() -> str:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION)
-    except Exception as error:  # the errors of the hub and of its HTTP client share no base class
-        raise DeixisError(
-            f"{REPOSITORY}: cannot be downloaded ({type(error).__name__}); run once with access to huggingface.co."
-        ) from error
