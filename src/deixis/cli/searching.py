@@ -1,13 +1,19 @@
 """The commands `index` and `search`."""
 
+import json
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.folders import Every, Ray, tell_skipped
-from deixis.cli.options import Device, ModelFolder, Quality, Threads
+from deixis.cli.options import AsJson, Device, ModelFolder, Quality, Threads
+
+if TYPE_CHECKING:
+    from deixis.collection.hit import Hit
 
 IndexLocation = Annotated[
     str | None,
@@ -29,11 +35,10 @@ def index(
     """See every photo under a folder once, for `search` and `label`. A rerun takes only what has changed."""
     from deixis.collection.index import Index
 
-    opened = Index(location)
+    opened = Index(location, partial(deixis.load, model, quality=quality, threads=threads, device=device))
     if forget:
         print(f"{opened.location}: {opened.forget(folder)} removed")
         return
-    opened.model = deixis.load(model, quality=quality, threads=threads, device=device)
     report = opened.update(folder, every, ray)
     tell_skipped(report.skipped)
     print(
@@ -42,4 +47,41 @@ def index(
     )
 
 
-def search() -> None: ...
+def search(
+    text: Annotated[str, Argument(metavar="TEXT", help="A description, in quotes.")],
+    location: IndexLocation = None,
+    limit: Annotated[int, Option(metavar="N", help="The most photos to give.")] = 10,
+    as_json: AsJson = False,
+    all_boxes: Annotated[bool, Option("--all", help="Give all that fit in each photo, not the best one.")] = False,
+    min_confidence: Annotated[float | None, Option(metavar="P", help="0 always chooses.")] = None,
+    shortlist: Annotated[int | None, Option(metavar="N", help="Reason over this many photos.")] = None,
+    draw: Annotated[Path | None, Option(metavar="OUT", help="Write a contact sheet.")] = None,
+    crops: Annotated[Path | None, Option(metavar="DIR", help="Write each box to this new or empty folder.")] = None,
+    model: ModelFolder = None,
+    threads: Threads = None,
+    device: Device = "cpu",
+) -> None:
+    """Find the indexed photos that hold what the text describes. Exits with 1 when none does."""
+    from deixis.collection import sheets
+    from deixis.collection.index import Index
+    from deixis.progress import tell
+
+    opened = Index(location, partial(deixis.load, model, threads=threads, device=device))
+    sheets.check_outputs(draw, crops, limit)
+    hits = opened.search(text, limit, min_confidence, shortlist=shortlist, all_boxes=all_boxes)
+    for hit in hits:
+        print(json.dumps(hit.to_dict()) if as_json else "\n".join(_lines(hit)))
+    if not hits:
+        tell("Nothing fits. To see the closest photos, add --min-confidence 0.")
+        raise Exit(1)
+    if draw:
+        sheets.save_sheet(hits, draw)
+    if crops:
+        sheets.save_crops(hits, crops)
+
+
+def _lines(hit: "Hit") -> Iterator[str]:
+    name = str(hit.path) if str(hit.path).isprintable() else ascii(str(hit.path))
+    when = "" if hit.frame is None else f" frame {hit.frame} ({hit.seconds:.1f} s)"
+    for match in hit.answer.matches:
+        yield f"{name}{when}: {[round(x) for x in match.xyxy]} {match.confidence:.2f} {match.label}"

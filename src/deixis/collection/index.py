@@ -2,24 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
+from deixis.collection.hit import Hit
 from deixis.collection.location import default_index
 from deixis.collection.seeing import check_every, read_picture
 from deixis.collection.walking import File, walk
 from deixis.errors import DeixisError
 from deixis.extras import require
 from deixis.model import Model, load
-from deixis.vision.eye import scene_fingerprint
+from deixis.vision.scene import Scene
 
 # These need LanceDB, which is an extra.
 if TYPE_CHECKING:
     from deixis.collection.holdings import StoredScenes
+    from deixis.collection.search import Searcher
     from deixis.collection.updating import Report
 
 
@@ -29,17 +31,18 @@ class Index:
     Args:
         location: A folder, or a URI such as "s3://bucket/index". By default `$DEIXIS_INDEX`, or else
             ".deixis-index". Nothing is made there before `update`.
-        model: By default the shipped one, loaded when it is first needed.
+        model: A model, or a function that loads one when it is first needed. By default the shipped one.
     """
 
-    def __init__(self, location: str | os.PathLike[str] | None = None, model: Model | None = None) -> None:
+    def __init__(
+        self, location: str | os.PathLike[str] | None = None, model: Model | Callable[[], Model] | None = None
+    ) -> None:
         require("index", "an index")
         from deixis.collection.store import Store
 
-        self._store = Store(default_index() if location is None else os.fspath(location), scene_fingerprint())
+        self._store = Store(default_index() if location is None else os.fspath(location))
         self.location = self._store.location
-        if model is not None:
-            self.model = model
+        self._model = model
 
     def __repr__(self) -> str:
         return f"Index({self.location!r})"
@@ -53,6 +56,8 @@ class Index:
 
     @cached_property
     def model(self) -> Model:
+        if self._model is not None:
+            return self._model() if callable(self._model) else self._model
         return load(quality=self._store.checked_card()["quality"]) if self.exists() else load()
 
     def exists(self) -> bool:
@@ -78,6 +83,35 @@ class Index:
                 )
             return update(self._store, self.model, listing, every, ray)
 
+    def search(
+        self,
+        text: str,
+        limit: int = 10,
+        min_confidence: float | None = None,
+        *,
+        shortlist: int | None = None,
+        all_boxes: bool = False,
+    ) -> list[Hit]:
+        """The photos and frames that hold what the text describes, best first. Empty when nothing fits.
+
+        Args:
+            min_confidence: Keep exactly the boxes that reach it; 0 always chooses. By default a photo must
+                convince the model, and the more so the larger the index.
+            shortlist: Reason over this many photos at most. By default, about twice the limit.
+            all_boxes: Give all that fit in each photo, not the best one.
+        """
+        from deixis.collection.search import check_search
+
+        check_search(text, limit, shortlist)
+        return self._searcher.search(text, limit, min_confidence, shortlist, all_boxes)
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from deixis.collection.search import Searcher
+
+        self._store.checked_card()  # before the model loads, which on first use means a download
+        return Searcher(self._store, self.model, self.picture)
+
     def forget(self, folder: str | os.PathLike[str]) -> int:
         """Drop all that was indexed under the folder, which need not exist any more. Gives the number of files."""
         from deixis.collection.holdings import holdings
@@ -93,29 +127,36 @@ class Index:
 
     def picture(self, key: str, min_pixels: int | None = None) -> Image.Image:
         """The upright photo or video frame of the hit with this key. `min_pixels` allows a smaller copy."""
-        self._store.checked_card()
-        is_key = isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key)
-        rows = self._store.fetch([key], ["path", "size", "mtime_ns", "frame"]).to_pylist() if is_key else []
-        if not rows:
-            raise DeixisError(f"{key!r}: no such photo in the index; search again.")
-        path = Path(rows[0]["path"])
+        row = self._row(key)
+        path = Path(row["path"])
         try:
             status = path.stat()
         except OSError as error:
             raise DeixisError(f"{path}: cannot be read ({error.strerror}); mount its disk, or index again.") from error
-        if (status.st_size, status.st_mtime_ns) != (rows[0]["size"], rows[0]["mtime_ns"]):
+        if (status.st_size, status.st_mtime_ns) != (row["size"], row["mtime_ns"]):
             raise DeixisError(f"{path}: has changed since it was indexed; index its folder again.")
-        return read_picture(path.parent, path.name, rows[0]["frame"], min_pixels).image
+        return read_picture(path.parent, path.name, row["frame"], min_pixels).image
+
+    def scene(self, key: str) -> Scene:
+        """The stored scene of the hit with this key, for further questions. It has no preview."""
+        self._row(key)
+        return self._store.rows([key])[key].scene
 
     def stored(
         self, folder: str | os.PathLike[str], files: Iterable[File], every: float | None = None
     ) -> "StoredScenes":
         """Those of the folder's files whose stored scenes are the ones that the model would see."""
         from deixis.collection.holdings import StoredScenes, holdings
-        from deixis.collection.rows import FORMAT
+        from deixis.collection.rows import recipe
 
-        root, eye = Path(os.path.realpath(folder)), self.model.eye
-        needed = {"format": FORMAT, "scenes": eye.fingerprint, "quality": eye.quality}
+        root, needed = Path(os.path.realpath(folder)), recipe() | {"quality": self.model.eye.quality}
         held = holdings(self._store, root) if self.exists() and needed.items() <= self._store.card().items() else {}
         current = (file for file in files if file.path in held and held[file.path].is_current(file, every))
         return StoredScenes(self._store, root, current)
+
+    def _row(self, key: str) -> dict[str, Any]:
+        self._store.checked_card()
+        if isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key):
+            for row in self._store.fetch([key], ["path", "size", "mtime_ns", "frame"]).to_pylist():
+                return row
+        raise DeixisError(f"{key!r}: no such photo in the index; search again.")

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ import pyarrow as pa
 
 from deixis.collection.packing import pack
 from deixis.collection.seeing import Seen
-from deixis.collection.sketch import sketch
+from deixis.collection.sketch import PROJECTION, sketch
 from deixis.collection.walking import File
 from deixis.storage import fingerprint
+from deixis.vision.eye import scene_fingerprint
 from deixis.vision.scene import Scene
 
 FORMAT = 1
@@ -44,6 +46,12 @@ class Row:
     """Its name is the file's absolute path."""
 
 
+@cache
+def recipe() -> dict[str, Any]:
+    """What rows depend on. The reasoning weights are no part of it."""
+    return {"format": FORMAT, "scenes": scene_fingerprint(), "sketches": fingerprint(PROJECTION)}
+
+
 def file_id(folder: Path, file: File) -> str:
     """Changes with the file."""
     parts = (str(folder / file.path), file.size, file.mtime_ns)
@@ -67,7 +75,7 @@ def to_row(folder: Path, seen: Seen, ordinal: int, every: float | None) -> dict[
         "frame": seen.frame,
         "seconds": seen.seconds,
         "last": seen.last,
-        "sketch": sketch(seen.scene),
+        "sketch": sketch(seen.scene).tobytes(),
         "scene": pack(seen.scene),
     }
 

@@ -18,7 +18,7 @@ from lancedb.index import BTree
 from lancedb.table import CompactionOptions, Table
 
 from deixis.collection.packing import unpack
-from deixis.collection.rows import FORMAT, SCHEMA, Row
+from deixis.collection.rows import SCHEMA, Row, recipe
 from deixis.errors import DeixisError
 from deixis.progress import tell
 
@@ -35,14 +35,16 @@ Result = TypeVar("Result")
 
 
 class Store:
-    """Holds scenes with one fingerprint. It opens and creates nothing until asked."""
+    """It opens and creates nothing until asked."""
 
-    def __init__(self, location: str, fingerprint: str) -> None:
+    def __init__(self, location: str) -> None:
+        if not location:
+            raise DeixisError("the index's location is empty; give a folder or a URI, or leave it out.")
         self.folder = None if "://" in location else Path(location).expanduser().absolute()
-        self.location, self.fingerprint = str(self.folder or location), fingerprint
+        self.location = str(self.folder or location)
 
-    def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        return Store, (self.location, self.fingerprint)
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Store, (self.location,)
 
     def own_paths(self) -> list[Path]:
         return [self.folder, self.folder / f"{TABLE}.lance"] if self.folder else []
@@ -69,9 +71,9 @@ class Store:
         card = self.card()
         if "format" not in card:
             raise DeixisError(f"{self.location}: holds another program's table {TABLE!r}; choose another place.")
-        if card["format"] != FORMAT:
+        if card["format"] != recipe()["format"]:
             raise DeixisError(f"{self.location}: this index was made by a newer deixis; upgrade deixis.")
-        if card["scenes"] != self.fingerprint:
+        if not recipe().items() <= card.items():
             raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
         return card
 
@@ -89,9 +91,9 @@ class Store:
 
     def rows(self, keys: Sequence[str]) -> dict[str, Row]:
         def read(table: Table) -> dict[str, Row]:
-            quality, rows = _card(table)["quality"], {}
+            card, rows = _card(table), {}
             for row in _select(table, keys, ["key", "frame", "seconds", "last", "path", "scene"]).to_pylist():
-                scene = unpack(row.pop("scene"), self.fingerprint, quality, row.pop("path"))
+                scene = unpack(row.pop("scene"), card["scenes"], card["quality"], row.pop("path"))
                 rows[row["key"]] = Row(scene=scene, **row)
             return rows
 
@@ -99,7 +101,7 @@ class Store:
 
     def create(self, quality: str) -> None:
         if not self.exists():
-            card = {"format": FORMAT, "scenes": self.fingerprint, "quality": quality, "id": uuid.uuid4().hex}
+            card = recipe() | {"quality": quality, "id": uuid.uuid4().hex}
             with self._refusing("written"):
                 try:
                     self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))

@@ -1,0 +1,138 @@
+"""Fits the first stage of search: the projection that makes sketches small, and the mix of cues of a glance."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+import safetensors.numpy
+import torch
+from torch import Tensor
+
+import deixis
+from deixis.backbone.graph import Graph
+from deixis.collection.glance import MIXES, Cues, cues
+from deixis.collection.shortlist import SCAN
+from deixis.collection.sketch import LOOKS, PROJECTION, STEPS, WIDTH, ZERO, Projection, sketch
+from deixis.datasets.sources import read_sources
+from deixis.errors import DeixisError
+from deixis.language import parse
+from deixis.progress import track
+from deixis.vision.scene import Scene
+from deixis.vision.scene_cache import stored_scenes
+
+UNSEEN_WORDS = 0.3  # the share of the texts' variance that is spread evenly, for words that the rows lack
+LABEL_WEIGHT = 8
+RIDGE = 1e-3  # embeddings hardly vary along some directions
+SURE_RIVALS = 10
+EPOCHS, BATCH, LEARNING_RATE = 3, 64, 0.05
+START = {"whole": 0.6, "phrase": 0.6, "noun": 0.6, "label_logit": -0.8}
+
+
+def fit_projection(scenes: Sequence[Scene], texts: np.ndarray) -> Projection:
+    """Reduced-rank regression: the few directions that keep the most of the logits between regions and texts."""
+    scaled = np.concatenate([each.regions.embedding[::4] * each.regions.calibration[::4, 1:] for each in scenes])
+    text_spread = np.cov(texts.T)
+    text_spread += UNSEEN_WORDS * np.diag(text_spread).mean() * np.eye(len(text_spread))
+    variances, axes = np.linalg.eigh((scaled.T @ scaled / len(scaled)).astype(np.float64))
+    root, inverse_root = ((axes * (variances + RIDGE) ** power) @ axes.T for power in (0.5, -0.5))
+    kept = np.linalg.eigh(root @ text_spread @ root)[1][:, : -LOOKS - 1 : -1]
+    return Projection(*(each.astype(np.float16) for each in (inverse_root @ kept, root @ kept, texts.mean(axis=0))))
+
+
+def fit_mixes(sketches: np.ndarray, asked: Sequence[Cues], photos: Sequence[int]) -> dict[str, dict[str, float]]:
+    """Each text must rank its own photo above all the others: a softmax, estimated from sampled rivals."""
+    subject_names, anchor_names = list(asked[0].subject), list(next(each for each in asked if each.anchors).anchors[0])
+    mixes = {
+        "subject": torch.tensor([START.get(name, 0.0) for name in subject_names]),
+        "rest": torch.tensor([0.3 * START.get(name, 0.0) * (name != "phrase") for name in subject_names]),
+        "anchor": torch.tensor([START.get(name, 0.0) for name in anchor_names]),
+    }
+    rows = torch.tensor((sketches - np.float32(ZERO)) * STEPS)
+    stacks = [
+        [torch.tensor(np.array([*cue.values()], np.float32)) for cue in (each.subject, *each.anchors)] for each in asked
+    ]
+
+    def vectors(text: int) -> Tensor:
+        subject, *anchors = stacks[text]
+        heads = [mixes["subject"] @ subject, mixes["rest"] @ subject, *(mixes["anchor"] @ each for each in anchors)]
+        return torch.stack(heads)
+
+    def scores(text: int, among: Tensor) -> Tensor:
+        return (vectors(text) @ among.flatten(0, 1).T).unflatten(1, among.shape[:2]).amax(2).sum(0)
+
+    # The hardest rivals are all taken, and the others ever more rarely; each then counts for those left out.
+    torch.manual_seed(0)
+    chance = (SURE_RIVALS / torch.arange(1, len(rows))).clamp(max=1)
+    contests = []
+    for text, photo in enumerate(track(photos, "Finding rivals")):
+        order = scores(text, rows).argsort(descending=True)
+        taken = torch.rand(len(chance)) < chance
+        rivals = torch.cat([torch.tensor([photo]), order[order != photo][taken]])
+        contests.append((rivals, torch.cat([torch.zeros(1), -chance[taken].log()])))
+
+    optimiser = torch.optim.Adam([mix.requires_grad_() for mix in mixes.values()])
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(asked)).split(BATCH)]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=len(batches))
+    for batch in track(batches, "Fitting"):
+        optimiser.zero_grad()
+        for text in batch.tolist():
+            rivals, log_counts = contests[text]
+            (-(scores(text, rows[rivals]) + log_counts).log_softmax(0)[0]).backward()
+        optimiser.step()
+        schedule.step()
+    names = {"subject": subject_names, "rest": subject_names, "anchor": anchor_names}
+    return {
+        head: {name: round(weight, 3) for name, weight in zip(names[head], mix.tolist(), strict=True)}
+        for head, mix in mixes.items()
+    }
+
+
+def scan_graph() -> onnx.ModelProto:
+    graph = Graph("int8")
+    rows, vectors = graph.input("rows", np.uint8, ["n", WIDTH]), graph.input("vectors", np.int8, [WIDTH, "v"])
+    scales = graph.input("scales", np.float32, ["v"])
+    return graph.finish(products=graph.op("MatMulIntegerToFloat", rows, vectors, np.float32(1), scales, np.uint8(ZERO)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="+", help="rows with photos")
+    parser.add_argument("--out", type=Path, required=True, help="a folder; a projection that is there is kept")
+    options = parser.parse_args()
+    model, rows = deixis.load(), []
+    for example in read_sources(options.data, "train"):
+        with suppress(DeixisError):  # a text without words
+            if example.image and example.boxes:
+                rows.append((example.image, parse(example.text)))
+    stored = stored_scenes(model.eye, (photo for photo, _ in rows))
+    scenes = {photo: stored[photo]() for photo in track(stored, "Seeing photos")}
+    readings = model.reader.read([expression for _, expression in rows])
+
+    options.out.mkdir(parents=True, exist_ok=True)
+    if not (options.out / PROJECTION.name).exists():  # a new one would outdate every index
+        texts = np.unique(
+            np.array([text for each in readings for text in each.phrases + each.nouns], np.float32), axis=0
+        )
+        labels = np.load(model.backbone / "labels.npy").repeat(LABEL_WEIGHT, axis=0)
+        fitted = fit_projection(list(scenes.values()), np.vstack([texts, labels]))
+        arrays = {name: np.ascontiguousarray(values) for name, values in asdict(fitted).items()}
+        (options.out / PROJECTION.name).write_bytes(safetensors.numpy.save(arrays))
+    projection = Projection.load(options.out / PROJECTION.name)
+
+    sketches = {photo: each for photo, scene in scenes.items() if len(each := sketch(scene, projection))}
+    numbers = {photo: number for number, photo in enumerate(sketches)}
+    asked = [(numbers[photo], each) for (photo, _), each in zip(rows, readings, strict=True) if photo in numbers]
+    mixes = fit_mixes(
+        np.array([*sketches.values()]), [cues(each, projection) for _, each in asked], [photo for photo, _ in asked]
+    )
+    (options.out / MIXES.name).write_text(json.dumps(mixes, indent=2) + "\n", encoding="utf-8")
+    onnx.save(scan_graph(), options.out / SCAN.name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,288 @@
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from deixis import DeixisError, Index
+from deixis.collection import rows, updating
+from deixis.collection.packing import pack, unpack
+from deixis.collection.walking import File, walk
+from deixis.vision.scene import COLUMNS, STEPS, Regions, Scene, rounded
+
+
+def counts(report):
+    return report.added, report.changed, report.removed, report.unchanged
+
+
+def same_regions(first, second):
+    return all(
+        np.array_equal(values, second.regions.columns()[name]) for name, values in first.regions.columns().items()
+    )
+
+
+def held(index):
+    return sorted(index._store.scan(["path"])["path"].to_pylist())
+
+
+@pytest.fixture
+def folder(tmp_path, photos):
+    for name in ("a/one.jpg", "b/one.jpg", "two.jpg"):
+        (tmp_path / "photos" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(photos / "coffee.jpg", tmp_path / "photos" / name)
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def looks(model, coffee, monkeypatch):
+    """Lists the pictures that reach the backbone, which is spared: every one gets the coffee's regions."""
+    names = []
+
+    def look(picture):
+        names.append(picture.name)
+        return replace(coffee, name=picture.name)
+
+    monkeypatch.setattr(model.eye, "look", look)
+    return names
+
+
+@pytest.fixture
+def index(tmp_path, model, looks):
+    return Index(tmp_path / "an #index? 100%20 'ü'", model)
+
+
+@pytest.mark.parametrize("count", [0, 1, 37])
+def test_packing_loses_nothing(count):
+    random = np.random.default_rng(count)
+    columns = {name: random.uniform(0, 255, (count, *shape)) for name, (_, shape) in COLUMNS.items()}
+    for name, step in STEPS.items():
+        columns[name] = rounded(random.normal(0, 80 * step, columns[name].shape), name)
+    scene = Scene(Regions(**columns), 25_000, 3, "made so", "high", blank=count == 1, name="x")
+    back = unpack(pack(scene), "made so", "high", "x")
+    assert same_regions(back, scene)
+    assert (back.width, back.height, back.blank) == (25_000, 3, count == 1)
+
+
+def test_a_seen_scene_packs_exactly_and_damage_is_noticed(coffee):
+    packed = pack(coffee)
+    assert len(packed) < 60_000
+    assert same_regions(unpack(packed, coffee.fingerprint, "fast", "x"), coffee)
+    with pytest.raises(ValueError, match="damaged"):
+        unpack(packed[:9000] + bytes([packed[9000] ^ 1]) + packed[9001:], coffee.fingerprint, "fast", "x")
+
+
+def test_a_rerun_sees_only_what_changed(index, folder, looks, photos):
+    assert counts(index.update(folder)) == (3, 0, 0, 0)
+    assert counts(index.update(folder)) == (0, 0, 0, 3)
+    assert len(looks) == 3
+
+    shutil.copy(photos / "rocket.jpg", folder / "two.jpg")
+    (folder / "a/one.jpg").rename(folder / "a/new.jpg")
+    (folder / "b/one.jpg").write_text("spoilt")
+    report = index.update(folder)
+    assert counts(report) == (1, 1, 2, 0)
+    assert [each.path for each in report.skipped] == ["b/one.jpg"]
+    assert looks[3:] == ["a/new.jpg", "two.jpg"]
+    assert held(index) == [str(folder / "a/new.jpg"), str(folder / "two.jpg")]
+
+
+def test_folders_share_an_index_without_touching_each_other(index, folder):
+    shutil.copytree(folder / "a", folder.with_name("photos2"))
+    shutil.copytree(folder / "a", folder / ".hidden")
+    for each in (folder.with_name("photos2"), folder / ".hidden", folder / "a"):
+        index.update(each)
+    assert counts(index.update(folder)) == (2, 0, 0, 1)
+    assert len(index) == 5
+
+    shutil.rmtree(folder)
+    assert index.forget(folder) == 4
+    assert held(index) == [f"{folder}2/one.jpg"]
+    with pytest.raises(DeixisError, match="nothing under it"):
+        index.forget(folder)
+
+
+@pytest.mark.parametrize("place", [".", "inside"])
+def test_an_index_inside_its_folder_is_left_out(model, folder, looks, place):
+    index = Index(folder / place, model)
+    index.update(folder)
+    assert index.update(folder).skipped == []
+
+
+def test_a_missing_bare_or_useless_folder_leaves_the_index_alone(index, folder):
+    index.update(folder)
+    shutil.rmtree(folder)
+    with pytest.raises(DeixisError, match="no such folder"):
+        index.update(folder)
+    folder.mkdir()
+    with pytest.raises(DeixisError, match="holds no photo"):
+        index.update(folder)
+    (folder / "NOT MOUNTED").write_text("a reminder")
+    with pytest.raises(DeixisError, match="holds no photo") as refusal:
+        index.update(folder)
+    assert "NOT MOUNTED: not a picture" in refusal.value.__notes__[0]
+    assert len(index) == 3
+
+
+def test_an_unmounted_subfolder_keeps_its_photos_and_an_emptied_one_does_not(index, folder, monkeypatch):
+    monkeypatch.setattr(os.path, "ismount", lambda path: str(path) in ("/", str(folder / "a")))
+    index.update(folder)
+    (folder / "a/one.jpg").unlink()
+    (folder / "b/one.jpg").unlink()
+    report = index.update(folder)
+    assert held(index) == [str(folder / "a/one.jpg"), str(folder / "two.jpg")]
+    assert "not mounted" in report.skipped[0].reason
+
+
+def test_an_unreadable_subfolder_keeps_its_photos(index, folder, monkeypatch):
+    index.update(folder)
+    scandir = os.scandir
+
+    def refusing(path):
+        if path == str(folder / "a"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    report = index.update(folder)
+    assert (report.removed, len(index)) == (0, 3)
+    assert "Permission denied" in report.skipped[0].reason
+
+
+def test_a_video_is_taken_again_only_when_its_frames_would_differ(index, folder, write_video, monkeypatch):
+    monkeypatch.setattr("deixis.collection.holdings.ROWS_A_READ", 2)
+    write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48), (8 * step, 0, 0)) for step in range(30)])
+    assert "--every" in index.update(folder).skipped[0].reason
+    assert counts(index.update(folder, every=1)) == (1, 0, 0, 3)
+    assert counts(index.update(folder, every=1)) == counts(index.update(folder)) == (0, 0, 0, 4)
+    assert counts(index.update(folder, every=0.6)) == (0, 1, 0, 3)
+
+    files = walk(folder).files
+    assert [file.path for file in files if file not in index.stored(folder, files, every=1)] == ["clip.mp4"]
+    for_a_worker = pickle.loads(pickle.dumps(index.stored(folder, files, every=0.6)))
+    frames = [(seen.scene.name, seen.frame) for seen in for_a_worker.read(files[1:])]
+    assert frames == [("b/one.jpg", None), *(("clip.mp4", frame) for frame in range(0, 30, 6)), ("two.jpg", None)]
+
+
+@pytest.mark.parametrize("stop_at", range(1, 7))
+def test_an_interrupted_run_resumes_with_nothing_lost(index, folder, looks, model, write_video, monkeypatch, stop_at):
+    write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48))] * 30)
+    look = model.eye.look
+
+    def interrupted(picture):
+        if len(looks) == stop_at - 1:
+            raise KeyboardInterrupt
+        return look(picture)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(model.eye, "look", interrupted)
+        index.update(folder, every=1)
+    index.update(folder, every=1)
+    assert held(index) == [str(folder / name) for name in ("a/one.jpg", "b/one.jpg", *["clip.mp4"] * 3, "two.jpg")]
+    assert len([name for name in looks if name.endswith(".jpg")]) == 3
+
+
+# Indexes with a commit for each photo and frequent compaction, until a fault that the third argument names.
+FAULTY_RUN = """
+import os, resource, signal, sys
+from dataclasses import replace
+from types import SimpleNamespace
+from deixis import DeixisError, Index, Scene
+from deixis.collection import updating
+from deixis.vision.eye import Prepared
+
+scene, seen = Scene.load("scene"), []
+
+def look(picture):
+    seen.append(picture.name)
+    if len(seen) == 6 and sys.argv[3] == "kill":
+        signal.setitimer(signal.ITIMER_REAL, 0.03)
+    if len(seen) == 6 and sys.argv[3] == "full disk":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+    return replace(scene, name=picture.name)
+
+eye = SimpleNamespace(quality="fast", look=look, prepare=lambda path: Prepared(None, 1, 1, False, None, b""))
+updating.COMMIT_ROWS, updating.FRAGMENT_ROWS = 1, 6
+try:
+    Index(sys.argv[1], SimpleNamespace(eye=eye)).update(sys.argv[2])
+except DeixisError as error:
+    sys.exit(str(error))
+"""
+
+
+@pytest.fixture
+def many(folder):
+    for number in range(21):
+        os.link(folder / "two.jpg", folder / f"copy {number}.jpg")
+    return folder
+
+
+@pytest.mark.parametrize("fault", ["kill", "full disk"])
+def test_a_kill_or_a_full_disk_leaves_an_index_that_resumes(index, many, looks, coffee, fault):
+    coffee.save("scene")
+    run = subprocess.run(
+        [sys.executable, "-c", FAULTY_RUN, index.location, many, fault], capture_output=True, text=True
+    )
+    assert run.returncode == -signal.SIGALRM if fault == "kill" else "free some space" in run.stderr
+    survivors = len(index)
+    assert 5 <= survivors < 24
+    assert len(index.search("a cup", limit=30)) == survivors
+    assert counts(index.update(many)) == (24 - survivors, 0, 0, survivors)
+    assert len(looks) == 24 - survivors
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"], ids=["in turn", "as on an object store"])
+def test_two_indexers_and_a_searcher_work_at_once(model, many, looks, tmp_path, monkeypatch, scheme):
+    monkeypatch.setattr(updating, "COMMIT_ROWS", 3)
+    monkeypatch.setattr(updating, "FRAGMENT_ROWS", 6)
+    first, second, searched = (Index(f"{scheme}{tmp_path}/index", model) for _ in range(3))
+    with ThreadPoolExecutor(2) as threads:
+        runs = [threads.submit(each.update, many) for each in (first, second)]
+        while not all(run.done() for run in runs):
+            if len(searched):
+                assert searched.search("a cup", limit=1, shortlist=1)
+    assert all(sum(counts(run.result())) == 24 for run in runs)
+    assert len(searched) == len({hit.path for hit in searched.search("a cup", limit=30)}) == 24
+
+
+def test_an_index_of_another_kind_is_refused(index, folder, model, monkeypatch):
+    index.update(folder)
+    files = walk(folder).files
+    for change, message in [({"format": 0}, "newer deixis"), ({"scenes": "other"}, "another version")]:
+        with monkeypatch.context() as patch:
+            for name, value in change.items():
+                patch.setitem(rows.recipe(), name, value)
+            assert len(index.stored(folder, files)) == 0
+            with pytest.raises(DeixisError, match=message):
+                Index(index.location, model).search("a cup")
+            with pytest.raises(DeixisError, match=message):
+                index.update(folder)
+
+    monkeypatch.setattr(model.eye, "quality", "high")
+    assert len(index.stored(folder, files)) == 0
+    with pytest.raises(DeixisError, match='quality "fast"'):
+        index.update(folder)
+
+
+def test_released_indexes_keep_opening():
+    assert rows.recipe() == {"format": 1, "scenes": "89ec5d9d995ea588", "sketches": "1fc786335daee00c"}
+    assert rows.file_id(Path("/photos"), File("a/é.jpg", 5, 7)) == "7e5a5741fee37c1d3243a268"
+
+
+def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, looks, tmp_path):
+    with pytest.raises(DeixisError, match="holds no index"):
+        Index("nowhere", model).search("a cup")
+    assert not (tmp_path / "nowhere").exists()
+    with pytest.raises(DeixisError, match=r"two\.jpg: the index cannot be written"):
+        Index(folder / "two.jpg", model).update(folder)
+    with pytest.raises(DeixisError, match="the index cannot be read"):
+        Index("unknown://place", model).update(folder)
+    with pytest.raises(DeixisError, match="is empty"):
+        Index("", model)
