@@ -1,0 +1,132 @@
+"""Both commands on a real Ray cluster with two workers, one of which is killed in the middle of a video."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import deixis
+from deixis.bundle import copy_finder
+from deixis.collection import cluster
+from deixis.collection.index import Index
+from deixis.collection.labelling import label
+from deixis.collection.walking import walk
+from deixis.storage import cache_folder
+
+# It ends when its input closes, so it cannot outlive the tests.
+CLUSTER = """
+import sys, ray
+context = ray.init(
+    "local", num_cpus=2, num_gpus=0, resources={"TPU": 0}, object_store_memory=2**27, include_dashboard=False,
+    log_to_driver=False, _temp_dir=sys.argv[1], _node_ip_address="127.0.0.1",
+)
+print(context.address_info["gcs_address"], flush=True)
+sys.stdin.read()
+"""
+
+# The command, whose work is wrapped: each worker signs in, waits for a second one, and the first in the video dies.
+COMMAND = """
+import os, time
+from pathlib import Path
+from deixis.cli import main
+from deixis.collection import cluster
+
+signs, run = Path("workers").absolute(), cluster.run
+signs.mkdir()
+
+def troubled(work):
+    def batch(model, files):
+        (signs / f"{os.getpid()}-{id(model)}").touch()
+        deadline = time.monotonic() + 120
+        while len(list(signs.iterdir())) < 2 and time.monotonic() < deadline:
+            time.sleep(0.1)
+        for result in work(model, files):
+            if files[0].path == "clip.mp4" and not (signs / "killed").exists():
+                (signs / "killed").write_text(str(len(list(signs.iterdir()))))
+                os.kill(os.getpid(), 9)
+            yield result
+    return batch
+
+cluster.run = lambda work, *others, **options: run(troubled(work), *others, **options)
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def on_ray(model):
+    with tempfile.TemporaryDirectory() as home:  # a short path, for Ray's sockets
+        # Without this file Ray asks the clouds' metadata servers where it runs, even with usage reports off.
+        Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+        environment = os.environ | {
+            "HOME": home,
+            "DEIXIS_CACHE": str(cache_folder()),
+            "ORT_DISABLE_TELEMETRY": "1",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # at their usual low priority, workers starve on a busy machine
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback alone, and no public address to find its own by
+        }
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
+        with subprocess.Popen([sys.executable, "-c", CLUSTER, home], **pipes) as head:
+            address = head.stdout.readline().strip()
+            assert address.startswith("127.0.0.1:")
+
+            def run(*arguments):
+                words = [sys.executable, "-c", COMMAND, *arguments, "--every", "1", "--threads", "1", "--ray", address]
+                done = subprocess.run(words, capture_output=True, text=True, env=environment, timeout=600)
+                assert done.returncode == 0, done.stderr
+                assert Path("workers/killed").read_text() == "2", "two workers were at work when one was killed"
+                workers = [sign.name.partition("-")[0] for sign in Path("workers").glob("*-*")]
+                assert len(workers) == len(set(workers)), "each loaded the model once"
+                return done
+
+            yield run
+
+
+def test_indexing(on_ray, model, album):
+    done = on_ray("index", album, "--index", "remote")
+    assert len(done.stdout.splitlines()) == 1 and "skipped cut.jpg" in done.stderr
+    Index("local", model).update(album, every=1)
+    files = walk(album).files
+    stored = [Index(location, model).stored(album, files, every=1) for location in ("local", "remote")]
+    local, remote = (list(each.read(file for file in files if file in each)) for each in stored)
+    assert len(local) == len(Index("remote", model)) == 6
+    for ours, theirs in zip(local, remote, strict=True):
+        assert replace(ours, scene=None) == replace(theirs, scene=None)
+        np.testing.assert_equal(ours.scene.regions.columns(), theirs.scene.regions.columns())
+
+
+def test_labelling_with_the_caller_s_weights_and_part_of_an_index(on_ray, model, album, tmp_path):
+    (weights := tmp_path / "mine").mkdir()
+    copy_finder(model.weights.folder, weights)
+    card = json.loads((weights / "model.json").read_bytes())
+    card["calibration"]["min_presence"] = 0
+    (weights / "model.json").write_text(json.dumps(card))
+    Index("index", model).update(album / "a")
+
+    done = on_ray("label", album, "a cup", "a cat", "--format=csv", "--out=remote", "--model=mine", "--index=index")
+    assert done.stdout.startswith("remote: 6 labelled, 1 from the index, 4 skipped")
+    mine = deixis.load(weights, threads=1)
+    report = label(album, ["a cup", "a cat"], format="csv", out="local", every=1, model=mine)
+    assert min(report.boxes.values()) >= 6, "these weights find everything everywhere"
+    for ending in ("", ".review.csv"):
+        assert Path(f"remote{ending}").read_bytes() == Path(f"local{ending}").read_bytes()
+
+
+def test_a_wrong_address_is_refused_at_once():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{closed.getsockname()[1]}", "head", "ray://head:10001", "head:port", ""):
+            with pytest.raises(deixis.DeixisError, match="no Ray cluster answers there"):
+                cluster.check_address(address)
+
+
+def test_a_worker_takes_the_caller_s_quality_and_refuses_another_model(model):
+    with pytest.raises(deixis.DeixisError, match="a worker's model differs"):
+        cluster._Recipe(None, "high", "cpu", cluster.model_fingerprint(model)).load()
