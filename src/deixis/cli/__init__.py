@@ -34,6 +34,7 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # names come in any script
     try:
         app(prog_name="deixis")
     except DeixisError as error:

@@ -1,16 +1,13 @@
 """The commands `same` and `group`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Photo, Quality, Threads
 from deixis.cli.pictures import check_photo, draw_on
-
-if TYPE_CHECKING:
-    from deixis.vision.scene import Scene
 
 
 def same(
@@ -37,7 +34,7 @@ def same(
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
     scene = loaded.see(photo)
     comparison = loaded.compare(scene, first, second, context=context)
-    print(_as_json(scene, comparison.to_dict()) if as_json else "\n".join(comparison_lines(comparison)))
+    print(json.dumps(scene.heading() | comparison.to_dict()) if as_json else "\n".join(comparison_lines(comparison)))
     if draw:
         draw_on(photo, scene, comparison.marks(), draw)
     raise Exit(0 if comparison else 1)
@@ -65,11 +62,7 @@ def group(
     scene = loaded.see(photo)
     groups = loaded.group(scene, texts, captions=captions)
     for each in groups:
-        print(_as_json(scene, each.to_dict()) if as_json else group_line(each, numbered=captions))
+        print(json.dumps(scene.heading() | each.to_dict()) if as_json else group_line(each, numbered=captions))
     if draw:
         draw_on(photo, scene, [each.marks() for each in groups], draw)
     raise Exit(0 if any(each.match for each in groups) else 1)
-
-
-def _as_json(scene: "Scene", result: dict[str, Any]) -> str:
-    return json.dumps({"image": scene.name, "width": scene.width, "height": scene.height} | result)

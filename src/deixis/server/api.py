@@ -47,7 +47,7 @@ async def same(scene_id: str, question: Same, service: Serving) -> Json:
     comparison = await service.phrases.run(
         lambda: service.model.compare(scene, question.first, question.second, context=question.context)
     )
-    return Json(_heading(scene) | comparison.to_dict())
+    return Json(scene.heading() | comparison.to_dict())
 
 
 @scenes.post("/group", response_model=list[shapes.Group])
@@ -55,7 +55,7 @@ async def group(scene_id: str, question: Grouping, service: Serving) -> Json:
     """Group phrases by what they name."""
     scene = service.scenes.get(scene_id).scene
     groups = await service.batches.run(lambda: service.model.group(scene, question.texts, captions=question.captions))
-    return Json([_heading(scene) | each.to_dict() for each in groups])
+    return Json([scene.heading() | each.to_dict() for each in groups])
 
 
 @scenes.get("", response_model=shapes.Scene)
@@ -100,9 +100,5 @@ def _found(model: Model, scene: Scene, question: Find) -> Json:
     return Json(found)
 
 
-def _heading(scene: Scene) -> dict[str, Any]:
-    return {"image": scene.name, "width": scene.width, "height": scene.height}
-
-
 def _summary(scene_id: str, scene: Scene) -> dict[str, Any]:
-    return {"id": scene_id} | _heading(scene) | {"picture": f"/api/scenes/{scene_id}/picture"}
+    return {"id": scene_id} | scene.heading() | {"picture": f"/api/scenes/{scene_id}/picture"}

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -112,6 +112,10 @@ class Scene:
     def frame(self) -> np.ndarray:
         """Divide a box in pixels by this to get shares of the photo's sides."""
         return np.array([self.width, self.height] * 2, np.float64)
+
+    def heading(self) -> dict[str, Any]:
+        """How every JSON result about this photo begins."""
+        return {"image": self.name, "width": self.width, "height": self.height}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a safetensors file. It includes the preview of the photo."""
