@@ -1,7 +1,12 @@
-"""What the benchmarks share: the val data, the backbone on its own, and Markdown tables."""
+"""What the benchmarks share: the val data, the backbone on its own, a server, and Markdown tables."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+import os
+import platform
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -85,6 +90,28 @@ def annotated_boxes(photo: Path, annotation: AnnotatedPhoto) -> np.ndarray:
     """In the pixels of the file at hand, which may be a squashed copy."""
     image = read_photo(photo)
     return annotation.boxes * np.tile(np.array([image.width, image.height]) / annotation.size, 2)
+
+
+@contextmanager
+def serving(*options: object) -> Iterator[tuple[str, int]]:
+    """The address and process id of `deixis serve`."""
+    command = [sys.executable, "-m", "deixis", "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"DEIXIS_TOKEN": ""}) as process:
+        try:
+            yield process.stdout.readline().strip(), process.pid
+        finally:
+            process.terminate()
+
+
+def memory_mib(pid: int, field: str = "VmRSS") -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
+    return names[0].split(": ")[1] if names else platform.processor()
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

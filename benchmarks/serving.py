@@ -6,17 +6,15 @@ It exits with 1 if a condition is missed.
 import argparse
 import os
 import random
-import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 import numpy as np
-from common import print_table
+from common import memory_mib, print_table, serving
 
 import deixis
 from deixis.datasets import read_examples
@@ -27,23 +25,6 @@ CACHE_MIB = 8  # small, so that it is full, and dropping scenes, for most of the
 MOST_ADDED_MS = 5
 MOST_GROWTH_MIB = 10  # what about sixty leaked scenes would take
 MOST_SHARE_OF_AN_UPLOAD = 0.25  # in one queue with the uploads, a phrase would take as long as they do
-
-
-@contextmanager
-def serving(threads):
-    options = ["--port", "0", "--threads", str(threads), "--cache-mib", str(CACHE_MIB)]
-    environment = os.environ | {"DEIXIS_TOKEN": ""}
-    command = [sys.executable, "-m", "deixis", "serve", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            yield process.stdout.readline().strip(), process.pid
-        finally:
-            process.terminate()
-
-
-def memory_mib(pid, field="VmRSS"):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
 class Client:
@@ -141,7 +122,7 @@ def main():
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     texts = photos_and_texts(options.data, options.photos)
-    with serving(options.threads) as (url, pid):
+    with serving("--threads", options.threads, "--cache-mib", CACHE_MIB) as (url, pid):
         direct, served, expected = one_client(url, texts, options.threads)
         ms, outcomes, memory = many_clients(url, pid, texts, expected, options.seconds)
         peak = memory_mib(pid, "VmHWM")

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import platform
 import random
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import print_table
+from common import print_table, processor
 from peers import OpenVino, Transformers, openvino_precisions
 from PIL import Image
 
@@ -79,12 +78,6 @@ def sized_jpegs(photos, folder):
 
 def cosine(first, second):
     return np.mean((first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1))
-
-
-def processor():
-    info = Path("/proc/cpuinfo")
-    names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    return names[0].split(": ")[1] if names else platform.processor()
 
 
 def measure(rows, folder, count, threads):

@@ -1,0 +1,191 @@
+"""Every feature through the API, the command and HTTP, on small and large inputs. Run it on an idle Linux machine.
+
+The photos and captions are Flickr30k's, drawn anew for each seed. The peer runs in processes of its own, so that its
+memory is not counted as ours.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import numpy as np
+from common import memory_mib, print_table, processor, serving
+from workload import Workload
+
+import deixis
+from deixis.backbone.spec import REPOSITORY, REVISION
+
+ROUNDS, SECONDS = 20, 2  # a cell ends at whichever comes first, but not before its third round unless it is slow
+SLOW = 5  # seconds
+PEAK = "import atexit, sys; atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))\n"
+COMMAND = PEAK + "from deixis.cli import main; main()"
+PEER = f"""{PEAK}import time, transformers
+find = transformers.pipeline("zero-shot-object-detection", "{REPOSITORY}", revision="{REVISION}", device="cpu")
+for photo in sys.argv[1:]:
+    start = time.perf_counter()
+    find(photo, candidate_labels=["the person on the left"])
+    print(1000 * (time.perf_counter() - start))
+"""
+
+
+def process(script, *arguments):
+    """Its output, and its peak memory in MiB."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    if result.returncode > 1 or "Traceback" in result.stderr:
+        sys.exit(result.stderr)
+    return result.stdout, int(re.search(r"VmHWM:\s*(\d+)", result.stderr)[1]) / 1024
+
+
+def cell(work, make_input, pid=None):
+    """`pid` is the process that does the work. Without one, `work` returns its own peak."""
+    if pid:
+        Path(f"/proc/{pid}/clear_refs").write_text("5")  # forgets the peak so far
+    times, peaks = [], []
+    while len(times) < ROUNDS and sum(times) < (SECONDS if len(times) >= 3 else SLOW):
+        given = make_input()
+        start = time.perf_counter()
+        peaks.append(work(given))
+        times.append(time.perf_counter() - start)
+    return figures(1000 * np.array(times), memory_mib(pid, "VmHWM") if pid else max(peaks))
+
+
+def figures(ms, peak):
+    median, high = (f"{each:,.{1 if each < 100 else 0}f}" for each in np.percentile(ms, [50, 95]))
+    return f"{median} / {high if len(ms) >= 3 else '-'} / {peak:,.0f}"
+
+
+class Doors:
+    def __init__(self, url, pid, only):
+        self.model, self.only, self.rows = deixis.load(), only, []
+        self.connect(url, pid)
+
+    def connect(self, url, pid):
+        self.http, self.pid = httpx.Client(base_url=url + "/api", timeout=300, trust_env=False), pid
+
+    def post(self, route, **content):
+        return self.http.post(route, **content).raise_for_status().json()
+
+    def row(self, name, make_input, api=None, command=None, http=None, peer=None):
+        """`command` maps an input to the arguments."""
+        if re.search(self.only, name):
+            cells = [
+                api and cell(api, make_input, os.getpid()),
+                command and cell(lambda given: process(COMMAND, *command(given))[1], make_input),
+                http and cell(http, make_input, self.pid),
+                peer and peer(),
+            ]
+            self.rows.append([name, *(each or "" for each in cells)])
+            print(*self.rows[-1], sep=" | ", file=sys.stderr)
+
+
+def one_photo(doors, load):
+    model, photo = doors.model, load.photos["640x480"]
+    scene, route = model.see(photo), f"/scenes/{doors.post('/scenes', files={'photo': photo.read_bytes()})['id']}"
+    model.same(scene, "a warm", "start"), doors.post(f"{route}/same", json={"first": "a warm", "second": "start"})
+
+    def pipeline(path):
+        output, peak = process(PEER, *[path] * 4)
+        return figures(list(map(float, output.split()[1:])), peak)
+
+    for size, path in load.photos.items():
+        doors.row(
+            f"find, a new photo of {size}",
+            lambda path=path: (path, load.text(5)),
+            lambda given: model.find(*given),
+            lambda given: ["find", *given],
+            lambda given: doors.post("/find", files={"photo": given[0].read_bytes()}, data={"text": given[1]}),
+            lambda path=path: pipeline(path),
+        )
+    doors.row(
+        "the peer as a whole process", lambda: photo, peer=lambda: cell(lambda x: process(PEER, x)[1], lambda: photo)
+    )
+    for count, words in ((1, 2), (1, 20), (1, 200), (30, 6), (1000, 6)):
+        doors.row(
+            f"find, {count:,} further of {words} words",
+            lambda count=count, words=words: [load.text(words) for _ in range(count)],
+            lambda texts: model.find_each(scene, texts),
+            lambda texts: ["find", photo, *texts],
+            lambda texts: [doors.post(f"{route}/find", json={"text": text}) for text in texts],
+        )
+    doors.row(
+        "same",
+        lambda: load.phrases(2),
+        lambda pair: model.same(scene, *pair),
+        lambda pair: ["same", photo, *pair],
+        lambda pair: doors.post(f"{route}/same", json={"first": pair[0], "second": pair[1]}),
+    )
+    for count in (10, 1000):
+        doors.row(
+            f"group, {count:,} phrases",
+            lambda count=count: load.phrases(count),
+            lambda texts: model.group(scene, texts),
+            lambda texts: ["group", photo, *texts],
+            lambda texts: doors.post(f"{route}/group", json={"texts": texts}),
+        )
+    doors.row("parse, 200 words", lambda: load.text(200), command=lambda text: ["parse", text])
+    doors.row("--help", lambda: None, command=lambda _: ["--help"])
+
+
+def folders(doors, load):
+    model = doors.model
+    for folder, count in load.folders.items():
+        index = load.fresh()
+        doors.row(
+            f"index, {count} photos",
+            lambda folder=folder, index=index: (folder, load.fresh() if index.exists() else index),
+            lambda given: deixis.Index(given[1], model).update(given[0]),
+            lambda given: ["index", given[0], "--index", given[1]],
+        )
+        if not index.exists():  # searching and labelling need that row
+            continue
+        with serving("--index", index) as (url, pid):
+            opened = deixis.Index(index, model)
+            doors.connect(url, pid)
+            opened.search("a warm start"), doors.post("/search", json={"text": "a warm start"})
+            doors.row(
+                f"search, an index of {count}",
+                lambda: load.text(5),
+                opened.search,
+                lambda text, index=index: ["search", text, "--index", index],
+                lambda text: doors.post("/search", json={"text": text, "limit": 10}),
+            )
+        doors.row(
+            f"label, an index of {count}",
+            lambda folder=folder, index=index: (folder, load.phrases(1), load.fresh(".json"), index),
+            lambda given: deixis.label(*given[:2], format="coco", out=given[2], index=given[3], model=model),
+            lambda given: ["label", given[0], *given[1], "--format", "coco", "--out", given[2], "--index", given[3]],
+        )
+
+
+def learning(doors, load):
+    rows = load.fresh(".jsonl")
+    rows.write_text("\n".join(map(json.dumps, load.rows(20))))
+    doors.row("evaluate, 20 rows", lambda: rows, command=lambda rows: ["evaluate", rows])
+    doors.row("train, 20 rows", load.fresh, command=lambda out: ["train", rows, "--from", "default", "--out", out])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with flickr30k-entities/")
+    parser.add_argument("--only", default="", help="a pattern for the rows to run")
+    parser.add_argument("--folder", type=int, default=20, help="photos in the usual folder")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, serving() as (url, pid):
+        load, doors = Workload(options.data, Path(scratch), options.folder, options.seed), Doors(url, pid, options.only)
+        for part in (one_photo, folders, learning):
+            part(doors, load)
+    title = f"{processor()}, {os.cpu_count()} cores: median ms / 95th percentile / peak MiB"
+    print_table(title, ["", "API", "command", "HTTP", "transformers' pipeline"], doors.rows)
+
+
+if __name__ == "__main__":
+    main()
