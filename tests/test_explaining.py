@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
+from deixis import DeixisError
 from deixis.cli.pictures import MOST_FIGURES, draw_reasoning
 from deixis.drawing import PALETTE
 from deixis.explaining import describe, draw_figure
@@ -113,3 +114,10 @@ def test_the_most_figures_fit_in_any_format_and_more_texts_give_boxes(model, ast
     assert answer.draw(explain=True).height * MOST_FIGURES <= 16_383
     draw_reasoning(photos / "astronaut.jpg", [answer] * (MOST_FIGURES + 1), tmp_path / "many.webp")
     assert Image.open(tmp_path / "many.webp").size == (640, 640) and "only the boxes" in capsys.readouterr().err
+
+
+def test_a_scene_without_a_preview_is_drawn_on_its_file(model, coffee, photos):
+    answer = model.find(replace(coffee, preview=b""), "the cup")
+    assert answer.draw().tobytes() == answer.draw(photos / "coffee.jpg").tobytes()
+    with pytest.raises(DeixisError, match="give draw the photo"):
+        model.find(replace(coffee, preview=b"", name=None), "the cup").draw()

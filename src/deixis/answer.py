@@ -9,6 +9,7 @@ from PIL import Image
 
 from deixis.detections import to_detections
 from deixis.drawing import Mark, draw_marks
+from deixis.errors import DeixisError
 from deixis.explaining import describe, draw_figure
 from deixis.language import Expression, SubExpression
 from deixis.photos import PhotoSource, read_photo
@@ -86,14 +87,7 @@ class Answer:
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--json` prints."""
-        scene = self.scene
-        return {
-            "image": scene.name,
-            "width": scene.width,
-            "height": scene.height,
-            "text": self.text,
-            "matches": [match.to_dict() for match in self.matches],
-        }
+        return self.scene.heading() | {"text": self.text, "matches": [match.to_dict() for match in self.matches]}
 
     def to_detections(self) -> "Detections":
         """The matches for the package supervision, which is an extra."""
@@ -116,7 +110,11 @@ class Answer:
         Args:
             explain: Gives the figure of the reasoning: the parse, a panel for each step, and the answer.
         """
-        image = read_photo(self.scene.preview if photo is None else photo).image
+        if photo is None:
+            photo = self.scene.preview or self.scene.name  # an index keeps no preview, only the photo's path
+        if photo is None:
+            raise DeixisError(f"{self.scene}: holds no preview; give draw the photo.")
+        image = read_photo(photo).image
         if explain:
             return draw_figure(image, [describe(self)])
         return draw_marks(image, (self.scene.width, self.scene.height), [self.marks()])
