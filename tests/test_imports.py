@@ -1,0 +1,65 @@
+"""What is loaded when, and what is said when an extra is missing."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from deixis import DeixisError, extras
+
+DECLARED = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+HELP_OF_EVERY_COMMAND = """
+import sys, deixis
+from deixis.cli import COMMANDS, app
+for command in ([], *([each.__name__] for each in COMMANDS)):
+    app([*command, "--help"], standalone_mode=False)
+print(*sys.modules, file=sys.stderr)
+"""
+
+
+def test_importing_and_help_load_no_runtime_and_no_extra():
+    result = subprocess.run([sys.executable, "-c", HELP_OF_EVERY_COMMAND], capture_output=True, text=True, check=True)
+    heavy = {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "numpy", "PIL"}.union(*extras.EXTRAS.values())
+    heavy -= {"pydantic"}  # newer versions of typer use it
+    assert result.stdout.count("Usage:") > 10
+    assert {"deixis", "typer"} == {"deixis", "typer", *heavy} & set(result.stderr.split())
+
+
+def requirements(extra):
+    for requirement in DECLARED[extra]:
+        if own := re.fullmatch(r"deixis\[(.*)\]", requirement):
+            for included in own[1].split(","):
+                yield from requirements(included)
+        else:
+            yield requirement
+
+
+@pytest.mark.parametrize("extra", sorted(DECLARED.keys() - {"dev", "benchmark"}))
+@pytest.mark.parametrize(
+    ("installer", "start"),
+    [
+        ("own pip", ["PYTHON", "-m", "pip", "install"]),
+        ("uv", ["uv", "pip", "install", "--python", "PYTHON"]),
+        ("other pip", ["pip", "--python", "PYTHON", "install"]),
+    ],
+)
+def test_a_missing_extra_gives_the_command_that_installs_its_requirements(extra, installer, start, monkeypatch):
+    python = "/my work/bin/python"
+    monkeypatch.setattr(sys, "executable", python)
+    monkeypatch.setattr(extras, "find_spec", lambda name: name == "pip" and installer == "own pip")
+    monkeypatch.setattr("shutil.which", lambda name: name == installer)
+    with pytest.raises(DeixisError, match=f'^--thing: needs .* "{extra}"') as refusal:
+        extras.require(extra, "--thing")
+    words = shlex.split(str(refusal.value).partition("; run: ")[2])
+    assert words[: len(start)] == [python if word == "PYTHON" else word for word in start]
+    assert sorted(words[len(start) :]) == sorted(requirements(extra))
+
+
+def test_detections_name_their_extra(model, coffee, monkeypatch):
+    monkeypatch.setitem(sys.modules, "supervision", None)
+    with pytest.raises(DeixisError, match='the extra "supervision"'):
+        model.find(coffee, "the cup").to_detections()
