@@ -3,9 +3,10 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -44,3 +45,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def is_vacant(folder: Path) -> bool:
     """Whether filling this folder would touch nothing of the user's."""
     return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def check_weights(folder: Path, card: Mapping[str, Any], known_format: int, scenes: str) -> None:
+    """`scenes` is the fingerprint of the scenes that this deixis makes."""
+    if card["format"] != known_format:
+        raise DeixisError(f"{folder}: these weights were made by a newer deixis; upgrade deixis.")
+    if card["scenes"] != scenes:
+        raise DeixisError(f"{folder}: these weights were trained on scenes of another kind; train them again.")

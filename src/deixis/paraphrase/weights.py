@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from deixis.errors import DeixisError
-from deixis.storage import SHIPPED, replacing
+from deixis.storage import SHIPPED, check_weights, replacing
 
 Variant = Literal["visual", "ungated", "gated"]
 
@@ -39,16 +39,13 @@ class ParaphraseWeights:
         folder = paraphrase_folder(model_folder)
         try:
             card = dict(json.loads((folder / CARD).read_bytes()))
-            if card.pop("format") != FORMAT:
-                raise DeixisError(f"{folder}: these weights were made by a newer deixis; upgrade deixis.")
-            weights = cls(folder, **card)
+            check_weights(folder, card, FORMAT, scenes)
+            del card["format"]
+            return cls(folder, **card)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DeixisError(
                 f"{folder}: has no readable {CARD}; make it again with `deixis train --task paraphrases`."
             ) from error
-        if weights.scenes != scenes:
-            raise DeixisError(f"{folder}: these weights were trained on scenes of another kind; train them again.")
-        return weights
 
 
 def paraphrase_folder(model_folder: Path) -> Path:

@@ -14,7 +14,7 @@ from deixis.errors import DeixisError
 from deixis.reasoning.calibration import Calibration
 from deixis.reasoning.settings import NetworkSettings
 from deixis.reasoning.stages import STAGES
-from deixis.storage import SHIPPED, replacing
+from deixis.storage import SHIPPED, check_weights, replacing
 
 FORMAT = 1
 DEFAULT = SHIPPED / "finder"
@@ -57,16 +57,13 @@ class Weights:
     def open(cls, folder: Path, scenes: str) -> Self:
         try:
             card = json.loads((folder / CARD).read_bytes())
-            if card["format"] != FORMAT:
-                raise DeixisError(f"{folder}: these weights were made by a newer deixis; upgrade deixis.")
+            check_weights(folder, card, FORMAT, scenes)
             calibration = Calibration(**card["calibration"])
             glossary = safetensors.numpy.load((folder / GLOSSARY).read_bytes())
-            weights = cls(folder, card["scenes"], card["settings"], calibration, glossary)
+            NetworkSettings(**card["settings"]["network"])
+            return cls(folder, card["scenes"], card["settings"], calibration, glossary)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise DeixisError(
                 f"{folder}: has no readable {CARD} and {GLOSSARY}; "
                 "give a folder made by `deixis train` or `deixis prepare`."
             ) from error
-        if weights.scenes != scenes:
-            raise DeixisError(f"{folder}: these weights were trained on scenes of another kind; train them again.")
-        return weights

@@ -30,7 +30,7 @@ class Plan:
 
 
 def run_study(table: str, run: Run, plan: Plan, out: Path, threads: int | None = None, device: str = "cpu") -> str:
-    """Trains whatever `out` still lacks, a seed at a time, and returns the table, or "all" of them under their names."""
+    """Trains whatever `out` still lacks, a seed at a time. "all" gives every table, under its name."""
     tables = list(ROWS) if table == "all" else [table]
     if run.features and "detectors" in tables:
         raise DeixisError("--features: bring their own boxes, so no detectors can be compared; name another table.")
