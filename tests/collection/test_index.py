@@ -13,9 +13,11 @@ import pytest
 from PIL import Image
 
 from deixis import DeixisError, Index
-from deixis.collection import rows, updating
+from deixis.collection import lanes, rows, updating
 from deixis.collection.packing import pack, unpack
-from deixis.collection.walking import File, walk
+from deixis.collection.seeing import Seen, see_files
+from deixis.collection.walking import File, Skipped, walk
+from deixis.runtime import Runtime
 from deixis.vision.scene import COLUMNS, STEPS, Regions, Scene, rounded
 
 
@@ -51,6 +53,7 @@ def looks(model, coffee, monkeypatch):
         return replace(coffee, name=picture.name)
 
     monkeypatch.setattr(model.eye, "look", look)
+    monkeypatch.setattr(model, "runtime", Runtime(1))
     return names
 
 
@@ -196,6 +199,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 from deixis import DeixisError, Index, Scene
 from deixis.collection import updating
+from deixis.runtime import Runtime
 from deixis.vision.eye import Prepared
 
 scene, seen = Scene.load("scene"), []
@@ -211,7 +215,7 @@ def look(picture):
 eye = SimpleNamespace(quality="fast", look=look, prepare=lambda path: Prepared(None, 1, 1, False, None, b""))
 updating.COMMIT_ROWS, updating.FRAGMENT_ROWS = 1, 6
 try:
-    Index(sys.argv[1], SimpleNamespace(eye=eye)).update(sys.argv[2])
+    Index(sys.argv[1], SimpleNamespace(eye=eye, runtime=Runtime(1))).update(sys.argv[2])
 except DeixisError as error:
     sys.exit(str(error))
 """
@@ -250,6 +254,31 @@ def test_two_indexers_and_a_searcher_work_at_once(model, many, looks, tmp_path, 
                 assert searched.search("a cup", limit=1, shortlist=1)
     assert all(sum(counts(run.result())) == 24 for run in runs)
     assert len(searched) == len({hit.path for hit in searched.search("a cup", limit=30)}) == 24
+
+
+def test_lanes_store_the_same_scenes(model, album, monkeypatch):
+    monkeypatch.setattr(lanes, "FILES_A_LANE", 1)
+    monkeypatch.setattr("deixis.collection.seeing.AHEAD", 1)
+    monkeypatch.setattr(model, "runtime", Runtime(3))
+    index, files = Index(model=model), walk(album).files
+    assert counts(index.update(album, every=1)) == (5, 0, 0, 0)
+    stored = index.stored(album, files, every=1)
+    seen = [each for each in see_files(model, files, folder=album, every=1) if isinstance(each, Seen)]
+    for back, fresh in zip(stored.read(file for file in files if file in stored), seen, strict=True):
+        assert (back.file, back.frame, back.last) == (fresh.file, fresh.frame, fresh.last)
+        assert same_regions(back.scene, fresh.scene)
+
+
+def test_a_video_that_breaks_midway_leaves_no_frames(index, folder, write_video, monkeypatch):
+    write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48))] * 30)
+
+    def breaking(*arguments, **options):
+        for each in see_files(*arguments, **options):
+            yield Skipped(each.file.path, "is damaged") if each.frame == 20 else each
+
+    monkeypatch.setattr(updating, "see_files", breaking)
+    assert counts(index.update(folder, every=1)) == (3, 0, 0, 0)
+    assert len(index) == 3
 
 
 def test_an_index_of_another_kind_is_refused(index, folder, model, monkeypatch):

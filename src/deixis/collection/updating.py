@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from deixis.collection import cluster
 from deixis.collection.holdings import Holding, holdings
+from deixis.collection.lanes import in_lanes
 from deixis.collection.rows import to_row
 from deixis.collection.seeing import see_files
 from deixis.collection.store import FRAGMENT_ROWS, Store
@@ -21,6 +23,8 @@ from deixis.storage import is_vacant
 
 # A commit follows whichever comes first, and a kill loses no more than that.
 COMMIT_ROWS, COMMIT_SECONDS = 64, 5
+
+Outcome = tuple[str, dict[str, Any]] | Skipped  # a file's path with one of its rows, or why it has none
 
 
 @dataclass
@@ -78,7 +82,8 @@ def update(store: Store, model: Model, listing: Listing, every: float | None, ra
             wanted.append(file)
 
     writer = Writer(store, model.eye.quality)
-    results = cluster.run(partial(_rows_of, folder=listing.folder, every=every), model, wanted, ray=ray)
+    work = partial(in_lanes, partial(_rows_of, folder=listing.folder, every=every))
+    results = cluster.run(work, model, wanted, ray=ray)
     try:
         for _ in track(_write(results, writer, outdated, report), "Indexing", len(wanted)):
             pass
@@ -108,44 +113,44 @@ def nothing_to_index(listing: Listing, skipped: list[Skipped]) -> DeixisError:
 
 
 def _rows_of(
-    model: Model, files: Sequence[File], *, folder: Path, every: float | None
-) -> Iterator[tuple[File, dict[str, Any]] | Skipped]:
+    model: Model, files: Iterable[File], *, folder: Path, every: float | None
+) -> Generator[Outcome, None, None]:
     """The work on one batch, here or on a cluster's worker."""
     ordinal = 0
     for seen in see_files(model, files, folder=folder, every=every):
-        yield seen if isinstance(seen, Skipped) else (seen.file, to_row(folder, seen, ordinal, every))
+        yield seen if isinstance(seen, Skipped) else (seen.file.path, to_row(folder, seen, ordinal, every))
         ordinal = 0 if isinstance(seen, Skipped) or seen.last else ordinal + 1
 
 
 def _write(
-    results: Iterable[tuple[File, dict[str, Any]] | Skipped],
+    results: Iterable[Outcome],
     writer: Writer,
     outdated: dict[str, Holding],
     report: Report,
 ) -> Iterator[None]:
     """Yields once for each file. What it replaces leaves `outdated`."""
-    keys: list[str] = []
-    replaced = None
+    begun: dict[str, list[str]] = defaultdict(list)
+    changed = set()
     for result in results:
         if isinstance(result, Skipped):
             report.skipped.append(result)
-            if keys:  # a video that broke midway
+            if keys := begun.pop(result.path, None):  # a video that broke midway
                 writer.commit()
                 writer.remove(keys)
-        else:
-            file, row = result
-            if not keys and (replaced := outdated.pop(file.path, None)):
-                writer.remove(replaced.keys)
-            keys.append(row["key"])
-            writer.add(row)
-            if not row["last"]:
-                continue
-            if replaced and replaced.complete:
-                report.changed += 1
-            else:
-                report.added += 1
-        keys = []
-        yield
+            yield
+            continue
+        path, row = result
+        if old := outdated.pop(path, None):
+            writer.remove(old.keys)
+            if old.complete:
+                changed.add(path)
+        begun[path].append(row["key"])
+        writer.add(row)
+        if row["last"]:
+            del begun[path]
+            report.changed += path in changed
+            report.added += path not in changed
+            yield
 
 
 def _gone(outdated: dict[str, Holding], listing: Listing, report: Report) -> Iterator[Holding]:
