@@ -1,11 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= .venv/oldest
 DATA ?= ../shared/data
 # On Linux, PyPI's torch is a CUDA build of several GB. Take a CPU build where one can be had.
 TORCH := torch==2.13.0
-TORCH_CPU_INDEX := https://download.pytorch.org/whl/cpu
+CPU_TORCH := --retries 0 --no-deps --index-url https://download.pytorch.org/whl/cpu $(TORCH) 2>/dev/null || true
+# Python compiles the few modules that are imported, once. Compiling all that is installed would take minutes.
+INSTALL := pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark weights paraphrase-weights
+.PHONY: demo test lint test-install test-oldest benchmark weights paraphrase-weights
 
 demo: .venv/core
 	$(BIN)/deixis find tests/photos/astronaut.jpg --draw demo.png \
@@ -18,11 +22,18 @@ test: .venv/dev
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
+test-install: .venv/dev
+	$(BIN)/pytest tests/installation.py
+
+test-oldest: $(OLDEST)/ready
+	$(OLDEST)/bin/pytest $(TESTS)
+
 benchmark: .venv/dev
-	$(BIN)/pip install --quiet --editable '.[benchmark]'
-	for name in speed boxes accuracy absence several behaviour paraphrases fine_tuning training_scale; do \
+	$(BIN)/$(INSTALL) --editable '.[benchmark]'
+	for name in speed doors serving boxes accuracy absence several behaviour paraphrases fine_tuning training_scale; do \
 		$(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 
 weights: .venv/dev
@@ -38,10 +49,20 @@ paraphrase-weights: .venv/dev
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/$(INSTALL) --editable .
 	touch $@
 
 .venv/dev: .venv/core
-	$(BIN)/pip install --quiet --retries 0 --no-deps --index-url $(TORCH_CPU_INDEX) $(TORCH) 2>/dev/null || true
-	$(BIN)/pip install --quiet --editable '.[train,dev]' $(TORCH)
+	$(BIN)/$(INSTALL) $(CPU_TORCH)
+	$(BIN)/$(INSTALL) --editable '.[dev]' $(TORCH)
+	touch $@
+
+# Each lower bound of the core and the users' extras becomes a pin, so one that cannot be installed fails too.
+# uv finds test tools that suit the pins in seconds, and keeps the torch that pip chose.
+$(OLDEST)/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/$(INSTALL) $(CPU_TORCH)
+	$(OLDEST)/bin/$(INSTALL) --no-deps uv $(TORCH)
+	sed -n '/^dependencies/,/^study/p' $< | grep -oE '[][a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --constraint $(OLDEST)/pins.txt --editable '.[dev]'
 	touch $@
