@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from deixis import DeixisError, Index
-from deixis.collection import lanes, rows, updating
+from deixis.collection import lanes, rows, store, updating
 from deixis.collection.packing import pack, unpack
 from deixis.collection.seeing import Seen, see_files
 from deixis.collection.walking import File, Skipped, walk
@@ -256,6 +256,19 @@ def test_two_indexers_and_a_searcher_work_at_once(model, many, looks, tmp_path, 
     assert len(searched) == len({hit.path for hit in searched.search("a cup", limit=30)}) == 24
 
 
+def test_nothing_of_a_deleted_photo_stays_on_the_disk(index, many, monkeypatch):
+    monkeypatch.setitem(store.COMPACTION, "target_rows_per_fragment", 12)
+    index.update(many)
+    gone = index._store.scan(["key", "path"], under=many / "a")["key"][0].as_py().encode()
+
+    def on_disk():
+        return any(gone in file.read_bytes() for file in Path(index.location).rglob("data/*"))
+
+    assert on_disk()
+    index.forget(many / "a")
+    assert not on_disk()
+
+
 def test_lanes_store_the_same_scenes(model, album, monkeypatch):
     monkeypatch.setattr(lanes, "FILES_A_LANE", 1)
     monkeypatch.setattr("deixis.collection.seeing.AHEAD", 1)
@@ -313,5 +326,7 @@ def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, looks
         Index(folder / "two.jpg", model).update(folder)
     with pytest.raises(DeixisError, match="the index cannot be read"):
         Index("unknown://place", model).update(folder)
+    with pytest.raises(DeixisError, match="not UTF-8"):
+        Index(model=model).update(folder.rename(os.fsdecode(b"caf\xe9")))
     with pytest.raises(DeixisError, match="is empty"):
         Index("", model)

@@ -40,6 +40,8 @@ class Holding:
 
 def holdings(store: Store, folder: Path) -> dict[str, Holding]:
     """By their paths from the folder."""
+    if (name := str(folder).encode(errors="backslashreplace").decode()) != str(folder):
+        raise DeixisError(f"{name}: its name is not UTF-8, so no result could name it; rename it.")
     if not store.exists():
         return {}
     held: dict[str, Holding] = {}

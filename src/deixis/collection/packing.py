@@ -9,7 +9,7 @@ import pyarrow as pa
 from deixis.vision.scene import COLUMNS, STEPS, Regions, Scene, in_steps
 
 HEADER = struct.Struct("<IIII?")  # a checksum of what follows the header, regions, width, height, blank
-PACKED = {
+PACKED: dict[str, np.dtype] = {
     name: np.dtype((np.uint8 if name in STEPS else np.dtype(dtype).newbyteorder("<"), shape))
     for name, (dtype, shape) in COLUMNS.items()
 }

@@ -25,7 +25,11 @@ from deixis.progress import tell
 TABLE, CARD = "scenes", b"deixis"
 FRAGMENT_ROWS = 256  # compaction holds a fragment in memory, several times over
 COMPACTION = CompactionOptions(
-    target_rows_per_fragment=FRAGMENT_ROWS, batch_size=16, num_threads=1, io_buffer_size=2 << 20
+    target_rows_per_fragment=FRAGMENT_ROWS,
+    materialize_deletions_threshold=0,  # nothing of a deleted photo stays on the disk
+    batch_size=16,
+    num_threads=1,
+    io_buffer_size=2 << 20,
 )
 CACHE_BYTES = 16 << 20  # LanceDB's own caches would grow to gigabytes
 KEYS_A_QUERY = 4096
