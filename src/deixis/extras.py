@@ -15,13 +15,13 @@ _TRAIN = {"torch": "torch>=2.13,<3", "accelerate": "accelerate>=1.10", "tensorbo
 # metadata would not do: an editable install keeps that of the version that was first installed.
 EXTRAS = {
     "index": {"lancedb": "lancedb>=0.42.1", "pyarrow": "pyarrow>=23"},
-    "video": {"av": "av>=15"},
+    "video": {"av": "av>=18"},
     "ray": {"ray": _RAY, "pandas": _RAY, "pyarrow": _RAY},
     "serve": {
-        "fastapi": "fastapi>=0.130",
+        "fastapi": "fastapi>=0.133",
         "fastapi_offline": "fastapi-offline>=1.7.5",
-        "starlette": "starlette>=0.49.1",
-        "pydantic": "pydantic>=2.9",
+        "starlette": "starlette>=1.8",
+        "pydantic": "pydantic>=2.10",
         "python_multipart": "python-multipart>=0.0.20",
         "uvicorn": "uvicorn>=0.35",
         "httpx": "httpx>=0.28",
@@ -29,7 +29,7 @@ EXTRAS = {
     },
     "supervision": {"supervision": "supervision>=0.26"},
     "train": _TRAIN,
-    "study": {"h5py": "h5py>=3.11", "transformers": "transformers>=5", **_TRAIN},
+    "study": {"h5py": "h5py>=3.11", "transformers": "transformers>=5.1", **_TRAIN},
 }
 
 
