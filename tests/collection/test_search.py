@@ -61,7 +61,9 @@ def test_an_answer_from_the_index_is_that_of_find(index, model, all_boxes):
     for hit in index.search("the eyes", limit=3, min_confidence=0, all_boxes=all_boxes):
         photo = hit.path if hit.frame is None else index.picture(hit.key)
         found = model.find(photo, "the eyes", limit=None if all_boxes else 1, min_confidence=0)
-        assert hit.answer.matches == found.matches
+        for ours, theirs in zip(hit.answer.matches, found.matches, strict=True):  # a batch may round otherwise
+            assert (ours.index, ours.label) == (theirs.index, theirs.label)
+            assert (*ours.xyxy, ours.confidence) == pytest.approx((*theirs.xyxy, theirs.confidence), rel=1e-5, abs=1e-4)
     assert model.find(index.scene(hit.key), "the eyes", min_confidence=0).closest is not None
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis.backbone.spec import TOKEN_WIDTH
-from deixis.networks.geometry import moved, sides
+from deixis.networks.geometry import regressed, sides
 from deixis.vision.scene import TEXTURE_WIDTH
 
 
@@ -31,7 +31,7 @@ class RegionHead(nn.Module):
         place = torch.cat([4 * boxes - 2, 4 * cells - 2, sides(boxes).log() + 1.5, label_logits[..., None] + 3], -1)
         hidden = self.embed(tokens) + self.place(place)
         outputs = self.propose(hidden + self.mix(hidden)).float().unflatten(-1, (2, 5))
-        return moved(boxes[..., None, :], outputs[..., :4]), outputs[..., 4]
+        return regressed(boxes[..., None, :], outputs[..., :4], "offset"), outputs[..., 4]
 
     def forward(
         self, tokens: Tensor, boxes: Tensor, cells: Tensor, label_logits: Tensor, texture: Tensor

@@ -47,7 +47,22 @@ def _open_tiff(file: IO[bytes]) -> Image.Image:
     return image
 
 
+def _webp_size(start: bytes) -> tuple[int, int]:
+    """From the first chunk: lossy, lossless or extended (RFC 9649). A damaged one is left to the decoder."""
+    if start[12:16] == b"VP8 ":
+        bits = int.from_bytes(start[26:30], "little")
+        return bits & 0x3FFF or 1, bits >> 16 & 0x3FFF or 1
+    if start[12:16] == b"VP8L":
+        bits = int.from_bytes(start[21:25], "little")
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    if start[12:16] == b"VP8X":
+        return int.from_bytes(start[24:27], "little") + 1, int.from_bytes(start[27:30], "little") + 1
+    return 1, 1
+
+
 def _open_webp(file: IO[bytes]) -> Image.Image:
+    check_size(*_webp_size(file.read(30)))  # the decoder reserves two canvases before it tells their size
+    file.seek(0)
     try:
         return WebPImageFile(file)
     except Image.DecompressionBombError:
@@ -57,7 +72,6 @@ def _open_webp(file: IO[bytes]) -> Image.Image:
         file.seek(0)
         decoder = _webp.WebPAnimDecoder(file.read())
         size, *_, mode = decoder.get_info()
-        check_size(*size)
         image = Image.frombuffer(mode, size, decoder.get_next()[0], "raw", mode, 0, 1)
         image.info["exif"] = decoder.get_chunk("EXIF")
         return image

@@ -24,7 +24,8 @@ GivenBoxes: TypeAlias = ArrayLike | Detections
 def corners_of(boxes: GivenBoxes) -> np.ndarray:
     """A new array (n, 4)."""
     try:
-        xyxy = np.asarray(getattr(boxes, "xyxy", boxes), np.float64).copy()
+        given = np.asarray(getattr(boxes, "xyxy", boxes))
+        xyxy = given if given.size > 4 * MAX_GIVEN_BOXES else given.astype(np.float64)  # too many are not copied
     except (TypeError, ValueError) as error:
         raise DeixisError(f"boxes: not an array of numbers; {EXPECTED}, or a supervision.Detections.") from error
     if xyxy.size == 0:
