@@ -80,14 +80,15 @@ def cosine(first, second):
     return np.mean((first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1))
 
 
-def measure(rows, folder, count, threads):
+def measure(rows, folder, count, threads, with_openvino):
     phrases = as_jpegs(rows, count + 1, folder)
     photos = list(phrases)
     fast, high = (deixis.load(quality=quality, threads=threads) for quality in ("fast", "high"))
     usual = Transformers(threads)
     contenders = {PIPELINE: usual.find, "deixis": fast.find, 'deixis, quality="high"': high.find}
     reference = None
-    for size, precision in [*(((768, 768), each) for each in openvino_precisions()), ((512, 384), "int8")]:
+    forms = [*(((768, 768), each) for each in openvino_precisions()), ((512, 384), "int8")] if with_openvino else []
+    for size, precision in forms:
         peer = OpenVino(usual, size, precision, photos, threads)
         name = f"OpenVINO {precision}, {size[0]}x{size[1]}"
         if size == (768, 768):
@@ -132,10 +133,12 @@ def main():
     parser.add_argument("data", type=Path, help="the folder with refcoco/")
     parser.add_argument("--photos", type=int, default=15)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--quick", action="store_true", help="leave out OpenVINO, which takes minutes to prepare")
     options = parser.parse_args()
     print(f"{processor()}, {options.threads} threads, {options.photos} photos")
     with tempfile.TemporaryDirectory() as folder:
-        measure(read_examples(options.data / "refcoco/val.jsonl"), Path(folder), options.photos, options.threads)
+        rows = read_examples(options.data / "refcoco/val.jsonl")
+        measure(rows, Path(folder), options.photos, options.threads, with_openvino=not options.quick)
 
 
 if __name__ == "__main__":

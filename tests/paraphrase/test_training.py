@@ -57,7 +57,8 @@ def finder(model, tmp_path_factory):
     """The shipped finder, which has seen none of the test photos."""
     folder = tmp_path_factory.mktemp("finder")
     copy_finder(model.weights.folder, folder)
-    replace(model.weights, folder=folder, settings={"hold_out_photos": 1}).save(trained_photos=())
+    settings = model.weights.settings | {"hold_out_photos": 1}
+    replace(model.weights, folder=folder, settings=settings).save(trained_photos=())
     return folder
 
 

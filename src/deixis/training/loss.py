@@ -99,7 +99,7 @@ def plain_loss(state: State, settings: Settings) -> Tensor:
     overlap, nearest = overlaps.max(-1)
     target = overlap.argmax(-1)
     if settings.loss == "triplet":
-        losses = _triplet_loss(state.get("scores", state["which"]), target)
+        losses = _triplet_loss(state["scores" if "scores" in state else "which"], target)
     else:
         losses = functional.cross_entropy(state["which"], target, reduction="none")
     if "refined" in state:

@@ -11,7 +11,7 @@ class Float32Muon(torch.optim.Muon):
     """The same settings and state, so a run may resume on the other kind of CPU."""
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         by_shape = defaultdict(list)
         for weight in group["params"]:

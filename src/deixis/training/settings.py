@@ -68,7 +68,8 @@ def read_settings(config: Path | None, network: dict[str, Any] | None = None) ->
 def settings_of(*tables: Table) -> Settings:
     """A later table's keys win, and the defaults fill in the rest."""
     given = layered({"mix": MIX, "network": {}}, *tables)
-    settings = Settings(**given | {"network": NetworkSettings(**given["network"])})
+    given["network"] = NetworkSettings(**given["network"])
+    settings = Settings(**given)
     _check(settings)
     return settings
 

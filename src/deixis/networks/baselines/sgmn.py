@@ -54,7 +54,7 @@ class Sgmn(Head):
             as_subject, as_place, as_relation, as_object = (masked_softmax(attention, unit) @ inputs.embeddings).unbind(
                 1
             )
-            weights = self.module_weights(span_means(unit, inputs.states)).sigmoid().unbind(-1)
+            weights = self.module_weights(span_means(unit, inputs.states)).sigmoid()
             openness = self.openness(inputs.objects, inputs, batch, step)
 
             fresh = self.appearance(inputs.objects, as_object)
@@ -66,7 +66,7 @@ class Sgmn(Head):
                 self.location(inputs.positions, as_place),
                 transfer * (subject != anchor)[:, None],
             )
-            own = _norm(sum(weight * module for weight, module in zip(weights, modules, strict=True)))
+            own = _norm((weights * torch.stack(modules, -1)).sum(-1))
             is_subject = functional.one_hot(subject, words.shape[1]).bool()
             maps = torch.where(is_subject[..., None], _norm(own + of_mention(maps, subject))[:, None], maps)
             solved = solved | is_subject
