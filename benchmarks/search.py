@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import defaultdict
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
@@ -122,10 +123,9 @@ def every_photo(model, store, texts):
     glances = [dict(zip(*shortlist.best(glance_vectors(each), store.count())[:2], strict=True)) for each in readings]
     scores, confidences = ({text: {} for text in texts} for _ in range(2))
     floor = least_score(len(glances[0]))
-    for row in track(stored_rows(store, list(glances[0])), "Every photo", len(glances[0])):
-        for answer, text, reading, glance in zip(
-            model.find_each(row.scene, texts), texts, readings, glances, strict=True
-        ):
+    rows, again = tee(track(stored_rows(store, list(glances[0])), "Every photo", len(glances[0])))
+    for row, answers in zip(rows, model.find_across((row.scene for row in again), texts), strict=True):
+        for answer, text, reading, glance in zip(answers, texts, readings, glances, strict=True):
             if answer:
                 confidences[text][row.key] = answer.best.confidence
                 if (points := score(float(glance[row.key]), answer, reading)) >= floor:

@@ -38,6 +38,7 @@ class Index:
         self, location: str | os.PathLike[str] | None = None, model: Model | Callable[[], Model] | None = None
     ) -> None:
         require("index", "an index")
+        os.environ.setdefault("LANCEDB_LOG", "error")  # it would warn of the small fragments that keep memory flat
         from deixis.collection.store import Store
 
         self._store = Store(default_index() if location is None else os.fspath(location))
