@@ -178,7 +178,7 @@ class Model:
     def judge(self) -> Judge:
         """The paraphrase model, loaded on first use."""
         weights = ParaphraseWeights.open(self.weights.folder, self.eye.fingerprint)
-        return Judge(weights, lru_cache(10_000)(self.text_tower.word_vector))
+        return Judge(weights, lru_cache(10_000)(self.text_tower.word_vector), self.runtime.threads)
 
     def sight(self, scene: Scene, phrases: Iterable[Phrase]) -> dict[Phrase, Sighting]:
         """Locates each distinct description once."""

@@ -17,6 +17,7 @@ from deixis.paraphrase.wording import all_pairs
 from deixis.vision.scene import Scene
 
 THE_PAIR = all_pairs(2)
+TILE = 90  # pairs go in squares of this many phrases a side, so that a batch names few
 
 
 def compare(judge: Judge, scene: Scene, asked: Sequence[Asked], sightings: Mapping[Phrase, Sighting]) -> Comparison:
@@ -36,6 +37,7 @@ def group(judge: Judge, scene: Scene, asked: Sequence[Asked], sightings: Mapping
     phrases = sorted(sightings)
     pairs, probabilities = all_pairs(len(phrases)), np.zeros(0)
     if len(pairs):
+        pairs = pairs[np.lexsort((pairs // TILE).T)]
         probabilities, _ = judge.in_scene(scene, phrases, [sightings[each] for each in phrases], pairs)
     group_of = dict(zip(phrases, cluster(len(phrases), pairs, probabilities), strict=True))
     groups = defaultdict(list)
