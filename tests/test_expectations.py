@@ -72,12 +72,12 @@ def test_a_long_run_lets_go_of_its_scenes(job, model, coffee, photos, tmp_path, 
     """The backbone is left out, which makes many photos cheap."""
     alive, most = weakref.WeakSet(), []
 
-    def look(photo):
+    def look(eye, photo):
         alive.add(scene := replace(coffee, name=photo.name))
         most.append(len(alive))
         return scene
 
-    monkeypatch.setattr(model.eye, "look", look)
+    monkeypatch.setattr(type(model.eye), "look", look)  # indexing has an eye for each core
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "photos").mkdir()
     Image.open(photos / "coffee.jpg").reduce(20).save(folder / "0.jpg")

@@ -1,4 +1,4 @@
-"""Muon in float32. Torch's own works in bfloat16, which takes some forty times as long on a CPU without it."""
+"""Muon in float32. Torch's own works in bfloat16, which on a CPU without it made a step fifteen times as long."""
 
 from collections import defaultdict
 from typing import Any
