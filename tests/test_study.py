@@ -100,6 +100,12 @@ def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path,
     answer = deixis.load(folder, threads=1).find(tmp_path / "coffee.jpg", "the spoon")
     assert overlap(answer.best.xyxy, things["spoon"]) > 0.5 and not list(folder.glob("*.onnx"))
     assert answer.draw(explain=True).width > 0
+    (album := tmp_path / "album").mkdir()
+    shutil.copy(tmp_path / "coffee.jpg", album)
+    own = deixis.load(folder, threads=1)
+    assert deixis.label(album, ["the spoon"], format="csv", out=tmp_path / "labels.csv", limit=1, model=own).boxes == {
+        "the spoon": 1
+    }
 
     result = command("evaluate", *run.val, "--model", folder, "--config", config, "--json", PYTHONPATH=OWN_HEAD.parent)
     assert json.loads(result.stdout)["datasets"]["rows"]["accuracy"]["percent"] == 100

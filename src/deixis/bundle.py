@@ -6,7 +6,7 @@ from pathlib import Path
 from deixis.errors import DeixisError
 from deixis.model import Model
 from deixis.paraphrase.weights import FOLDER, paraphrase_folder
-from deixis.reasoning.weights import FILES
+from deixis.reasoning.weights import files_in
 from deixis.storage import is_vacant
 
 
@@ -24,6 +24,5 @@ def write_bundle(model: Model, out: Path) -> None:
 
 def copy_finder(folder: Path, out: Path) -> None:
     """Its card goes last, so a part copy does not load."""
-    for name in reversed(FILES):
-        if (folder / name).exists():  # a study's networks have no ONNX files
-            shutil.copyfile(folder / name, out / name)
+    for file in reversed(files_in(folder)):
+        shutil.copyfile(file, out / file.name)

@@ -15,7 +15,7 @@ from deixis.collection.walking import File
 from deixis.errors import DeixisError
 from deixis.extras import require
 from deixis.model import Model, load
-from deixis.reasoning.weights import DEFAULT, FILES
+from deixis.reasoning.weights import DEFAULT, files_in
 from deixis.storage import fingerprint
 from deixis.vision.eye import Quality
 
@@ -63,7 +63,7 @@ def check_address(address: str | None) -> None:
 def model_fingerprint(model: Model) -> str:
     """Of all that the model's answers depend on."""
     eye = model.eye
-    return fingerprint(eye.fingerprint, eye.quality, eye.precision, *(model.weights.folder / name for name in FILES))
+    return fingerprint(eye.fingerprint, eye.quality, eye.precision, *files_in(model.weights.folder))
 
 
 def batches(files: Sequence[File], workers: int) -> Iterator[Sequence[File]]:

@@ -25,6 +25,11 @@ PHOTOS = "photos.txt"
 FILES = (CARD, TENSORS, GLOSSARY, PHOTOS, *(f"{stage}.onnx" for stage in STAGES))
 
 
+def files_in(folder: Path) -> list[Path]:
+    """The card first. A network that runs in torch has no ONNX files."""
+    return [folder / name for name in FILES if (folder / name).exists()]
+
+
 @dataclass(frozen=True)
 class Weights:
     folder: Path
