@@ -1,6 +1,7 @@
 """Box arithmetic in NumPy. A box is its corners (x1, y1, x2, y2), unless a name says otherwise."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 TINY = 1e-9
 
@@ -29,6 +30,12 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def share_inside(inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
     """How much (N, M) of each of N boxes lies within each of M."""
     return intersection(inner, outer) / (area(inner)[:, None] + TINY)
+
+
+def is_visible(boxes: np.ndarray, frame: ArrayLike) -> np.ndarray:
+    """Whether each box covers some of the frame, which is (width, height, width, height)."""
+    inside = np.clip(boxes, 0, np.asarray(frame))
+    return (inside[:, 2:] > inside[:, :2]).all(axis=1)
 
 
 def enclosing(boxes: np.ndarray) -> np.ndarray:

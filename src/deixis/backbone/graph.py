@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from deixis.backbone.spec import WEIGHT_LEVELS
 from deixis.runtime import Precision
 
 Value = str | np.ndarray | np.generic
 
-WEIGHT_LEVELS = 64
 CONTRIBUTED = {"MatMulIntegerToFloat", "MultiHeadAttention", "QuickGelu", "SkipSimplifiedLayerNormalization"}
 
 

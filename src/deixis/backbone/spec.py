@@ -10,3 +10,4 @@ FULL_GRID = 24  # patches a side, as the backbone was trained
 TOKEN_WIDTH = 768
 EMBEDDING_WIDTH = 512
 TEXT_TOKENS = 16  # the start and end marks included
+WEIGHT_LEVELS = 64  # of int8 weights: more would saturate on CPUs without VNNI; see graph.py

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
+from deixis.backbone.spec import WEIGHT_LEVELS
 from deixis.collection.sketch import FOLDER, REGIONS, STEPS, WIDTH
 from deixis.collection.store import Store
 from deixis.runtime import Runtime
 
 SCAN = FOLDER / "scan.onnx"  # NumPy has no fast product of bytes
 BLOCK_SCENES = 1024
-LEVELS = 64  # more would saturate on CPUs without VNNI; see backbone/graph.py
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Scanner:
     def scores(self, blocks: list[np.ndarray], vectors: np.ndarray) -> np.ndarray:
         """For blocks (REGIONS, n, WIDTH) and vectors (WIDTH, v): the sum of each vector's best product."""
         weights = vectors * STEPS[:, None]
-        scales = (np.abs(weights).max(axis=0) / LEVELS).astype(np.float32)
+        scales = (np.abs(weights).max(axis=0) / WEIGHT_LEVELS).astype(np.float32)
         feed = {"vectors": np.rint(weights / scales).astype(np.int8), "scales": scales}
         products = (self._session.run(None, feed | {"rows": block.reshape(-1, WIDTH)})[0] for block in blocks)
         best = [each.reshape(REGIONS, -1, len(scales)).max(axis=0) for each in products]

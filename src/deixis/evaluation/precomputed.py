@@ -6,28 +6,28 @@ from pathlib import Path
 
 import numpy as np
 
+from deixis.boxes import is_visible
 from deixis.datasets import Example
 from deixis.datasets.features import RegionFeatures, read_features
 from deixis.errors import DeixisError
 from deixis.vision.box_sources import BoxSource, Size
 from deixis.vision.eye import Eye
 from deixis.vision.precomputed import SceneWithFeatures
-from deixis.vision.scene_cache import StoredScene, stored_scenes
+from deixis.vision.scene_cache import StoredScene, existing_photos
 
 
 class Precomputed(BoxSource):
     name = "precomputed"
 
     def __init__(self, path: Path, examples: Sequence[Example]) -> None:
-        self._path, self._features = path, read_features(path)
+        self._features = read_features(path)
         self._ids = {each.image: each.image_id for each in examples if each.image}
         if missing := [image_id for image_id in self._ids.values() if image_id not in self._features]:
             raise DeixisError(f"{path}: lacks {len(missing):,} photos, such as image_id {missing[0]}; compute theirs.")
 
     def regions(self, photo: Path) -> RegionFeatures:
         boxes, features, size = self._features[self._ids[photo]]
-        visible = boxes.clip(0, size * 2)
-        has_area = (visible[:, 2:] > visible[:, :2]).all(axis=1)
+        has_area = is_visible(boxes, size * 2)
         return RegionFeatures(boxes[has_area], features[has_area], size)
 
     def boxes(self, photo: Path) -> np.ndarray:
@@ -49,7 +49,7 @@ class _StoredWithFeatures(StoredScene):
 
 def scenes_with_features(eye: Eye, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:
     source = Precomputed(path, examples)
-    photos = stored_scenes(eye, [each.image for each in examples if each.image])
+    photos = existing_photos(each.image for each in examples if each.image)
     return {photo: _StoredWithFeatures(eye, photo, source) for photo in photos}
 
 

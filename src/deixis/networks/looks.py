@@ -25,7 +25,7 @@ class Looks(nn.Module):
 
     def __init__(self, settings: NetworkSettings, graph_names: Sequence[str] = ("visual",)) -> None:
         super().__init__()
-        self.graph_names, self.precomputed = graph_names, settings.features > 0
+        self.graph_names = graph_names
         width, inputs = settings.width, settings.features or EMBEDDING_WIDTH
         if "categorical" in graph_names:
             self.register_buffer("label_embeddings", torch.zeros(len(LABELS), EMBEDDING_WIDTH))
@@ -33,7 +33,7 @@ class Looks(nn.Module):
             self.register_buffer("embedding_mean", torch.zeros(inputs))
             self.register_buffer("embedding_spread", torch.ones(()))
             self.embedding = nn.Linear(inputs, width)
-            self.texture = None if self.precomputed else nn.Linear(TEXTURE_WIDTH, width)
+            self.texture = None if settings.features else nn.Linear(TEXTURE_WIDTH, width)
         if "categorical" in graph_names:
             self.label, self.colours = nn.Linear(EMBEDDING_WIDTH, width), nn.Linear(COLOUR_WIDTH, width)
         self.dropout = nn.Dropout(settings.dropout)

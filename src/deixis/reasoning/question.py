@@ -39,7 +39,7 @@ class Survey:
     def __init__(self, scene: Scene) -> None:
         self.boxes = (scene.xyxy / scene.frame).clip(0, 1).astype(np.float32)
         self.embeddings = scene.regions.embedding.astype(np.float32)
-        self.colour_shares = name_shares(scene.regions.colours).astype(np.float32)
+        self.colour_shares = name_shares(scene.regions.colours)
 
     def relatives_of(self, boxes: np.ndarray) -> np.ndarray:
         """For each box (3, n, regions): which regions are much the same box, its parts, and the bulk of it."""

@@ -64,7 +64,7 @@ class Material:
             raise DeixisError(f"{run.data[0]}: no row is left to train on; give train rows with English descriptions.")
         photos = {self.scenes[each.image].content for each in self.examples if each.image}
         self.trained_photos = photos | (start.trained_photos() if start else set())
-        report_overlap(self.val, self.trained_photos)
+        report_overlap(self.val, self.trained_photos, self.scenes)
         rows = [(each.id, each.text, each.boxes) for each in self.examples]
         parts = [scene_fingerprint(), rows, sorted(photos), len(self.annotations), start and start.folder / TENSORS]
         own_regions = run.boxes == "detected" and not run.features

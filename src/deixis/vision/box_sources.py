@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from deixis.boxes import is_visible
 from deixis.vision.given_boxes import GivenBoxes
 
 Size = tuple[int, int]
@@ -36,8 +37,7 @@ class KnownBoxes(BoxSource):
 
     def boxes(self, photo: Path) -> np.ndarray:
         xyxy, size = self._known[photo]
-        visible = xyxy.clip(0, size * 2)
-        return xyxy[(visible[:, 2:] > visible[:, :2]).all(axis=1)]  # COCO has a few boxes without area
+        return xyxy[is_visible(xyxy, size * 2)]  # COCO has a few boxes without area
 
     def frame(self, photo: Path) -> Size:
         return self._known[photo][1]

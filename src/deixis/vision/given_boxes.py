@@ -5,6 +5,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from deixis.boxes import is_visible
 from deixis.errors import DeixisError
 
 MAX_GIVEN_BOXES = 500
@@ -40,8 +41,7 @@ def corners_of(boxes: GivenBoxes) -> np.ndarray:
 def checked_boxes(boxes: GivenBoxes, frame: np.ndarray) -> np.ndarray:
     """`frame` is the photo's (width, height, width, height)."""
     xyxy = corners_of(boxes)
-    visible = xyxy.clip(0, frame)
-    unusable = ~(np.isfinite(xyxy).all(axis=1) & (visible[:, 2:] > visible[:, :2]).all(axis=1))
+    unusable = ~(np.isfinite(xyxy).all(axis=1) & is_visible(xyxy, frame))
     if unusable.any():
         row = unusable.argmax()
         raise DeixisError(

@@ -75,12 +75,17 @@ class StoredScene:
 
 def stored_scenes(eye: Eye, photos: Iterable[Path], boxes: BoxSource | None = None) -> dict[Path, StoredScene]:
     """No photo is seen until its scene is called for. Without `boxes`, the regions are deixis's own."""
+    return {photo: StoredScene(eye, photo, boxes) for photo in existing_photos(photos)}
+
+
+def existing_photos(photos: Iterable[Path]) -> list[Path]:
+    """Each once. A missing one is refused."""
     photos = list(dict.fromkeys(photos))
     missing = [photo for photo in photos if not photo.is_file()]
     if missing:
         others = f" ({len(missing) - 1} more are missing)" if missing[1:] else ""
         raise DeixisError(f"{missing[0]}: no such photo{others}; check the rows, or name the folder with --images.")
-    return {photo: StoredScene(eye, photo, boxes) for photo in photos}
+    return photos
 
 
 def _joined(detected: Scene, given: Scene) -> Scene:

@@ -76,7 +76,6 @@ class Head(nn.Module):
         )
         scores = torch.where(batch["real"], self.score(inputs, batch), ABSENT)
         return {
-            **batch,
             "scores": scores,
             "which": torch.where(batch["real"], self.log_temperature.exp() * scores, ABSENT),
         }
