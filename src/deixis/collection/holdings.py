@@ -3,9 +3,12 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
+
+import pyarrow.compute as pc
 
 from deixis.collection.rows import FILE_DIGITS, Row, file_id, row_key
 from deixis.collection.seeing import Seen
@@ -54,6 +57,19 @@ def holdings(store: Store, folder: Path) -> dict[str, Holding]:
             if row["last"]:
                 holding.last = row["key"]
     return held
+
+
+def holds(store: Store, path: Path) -> bool:
+    """Only files of its size or its name are compared, since looking at all would take minutes on a network disk."""
+    rows = store.scan(["path", "size"])
+    alike = pc.equal(rows["size"], path.stat().st_size)
+    for name in {path.name, path.resolve().name}:
+        alike = pc.or_(alike, pc.ends_with(rows["path"], name.encode(errors="replace").decode(), ignore_case=True))
+    for other in pc.unique(rows["path"].filter(alike)).to_pylist():
+        with suppress(OSError):
+            if path.samefile(other):
+                return True
+    return False
 
 
 class StoredScenes:

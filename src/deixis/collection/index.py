@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,17 +64,25 @@ class Index:
     def exists(self) -> bool:
         return self._store.exists()
 
-    def update(self, folder: str | os.PathLike[str], every: float | None = None, ray: str | None = None) -> "Report":
+    def update(
+        self,
+        folder: str | os.PathLike[str],
+        every: float | None = None,
+        ray: str | None = None,
+        *,
+        exclude: Sequence[str] = (),
+    ) -> "Report":
         """Add the new and changed files under the folder, and drop those that were deleted from it.
 
         Args:
             every: Take videos too, one frame in this many seconds.
             ray: The address of a Ray cluster to work on.
+            exclude: Globs of files and subfolders to leave out. Those that the index holds are dropped.
         """
         from deixis.collection.updating import nothing_to_index, update
 
         check_every(every)
-        listing = walk(folder, leave_out=self._store.own_paths())
+        listing = walk(folder, leave_out=self._store.own_paths(), exclude=exclude)
         if not listing.files:
             raise nothing_to_index(listing, listing.skipped)
         with self._store.writing():
@@ -125,6 +133,12 @@ class Index:
             self._store.remove([key for holding in held.values() for key in holding.keys])
             self._store.compact()
         return len(held)
+
+    def holds(self, path: Path) -> bool:
+        """Whether this file, by any spelling or link, is a photo or video of the index."""
+        from deixis.collection.holdings import holds
+
+        return os.path.isfile(path) and self.exists() and holds(self._store, Path(path))  # noqa: PTH113 - never raises
 
     def picture(self, key: str, min_pixels: int | None = None) -> Image.Image:
         """The upright photo or video frame of the hit with this key. `min_pixels` allows a smaller copy."""

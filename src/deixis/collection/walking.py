@@ -3,11 +3,12 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from deixis.collection.exclusion import Globs, is_system_folder
 from deixis.errors import DeixisError
 
 OURS = ".deixis"  # how the names of an index or a label run start
@@ -51,11 +52,16 @@ class Listing:
         return {each.path for each in self.skipped if each.unreadable}
 
 
-def walk(folder: str | os.PathLike[str], *, leave_out: Iterable[str | os.PathLike[str]] = ()) -> Listing:
-    """Links are followed, and each real folder is listed once. `leave_out` names the caller's own outputs."""
+def walk(
+    folder: str | os.PathLike[str], *, leave_out: Iterable[str | os.PathLike[str]] = (), exclude: Sequence[str] = ()
+) -> Listing:
+    """Links are followed, and each real folder is listed once.
+
+    `leave_out` names the caller's own outputs, and `exclude` holds the user's globs. Neither counts as skipped.
+    """
     root = Path(os.path.realpath(folder))
     try:
-        found = list(_walk(root, {os.path.realpath(path) for path in leave_out}))
+        found = list(_walk(root, {os.path.realpath(path) for path in leave_out}, Globs(exclude, folder)))
     except FileNotFoundError as error:
         raise DeixisError(f"{folder}: no such folder; check the path, and that its disk is mounted.") from error
     except NotADirectoryError as error:
@@ -71,7 +77,7 @@ def unreadable(path: str, error: OSError) -> Skipped:
     return Skipped(path, f"cannot be read ({error.strerror}); check its permissions and its disk.", unreadable=True)
 
 
-def _walk(root: Path, leave_out: set[str]) -> Iterator[File | Skipped]:
+def _walk(root: Path, leave_out: set[str], excluded: Globs) -> Iterator[File | Skipped]:
     # A link to a folder above the root is a loop too, and would bring in all that lies beside the root.
     visited = set(map(str, root.parents))
     waiting = deque([""])
@@ -96,9 +102,9 @@ def _walk(root: Path, leave_out: set[str]) -> Iterator[File | Skipped]:
             yield Skipped(folder, f"was written by `deixis label`; delete {OUTPUT_MARK} in it to include it.")
             continue
         for entry in entries:
-            if entry.name.startswith(OURS) or entry.path in leave_out:
-                continue
             path = f"{folder}/{entry.name}" if folder else entry.name
+            if entry.name.startswith(OURS) or entry.path in leave_out or excluded.match(path):
+                continue
             if found := _examine(entry, path):
                 yield found
             elif entry.is_symlink():
@@ -118,6 +124,8 @@ def _examine(entry: os.DirEntry[str], path: str) -> File | Skipped | None:
     except OSError as error:  # such as a link into a disk that is not mounted
         return unreadable(path, error)
     if stat.S_ISDIR(status.st_mode):
+        if is_system_folder(Path(entry.path)):
+            return Skipped(path, "is a system's folder of thumbnails, snapshots or deleted files; give it on its own.")
         return None
     if not stat.S_ISREG(status.st_mode):
         return Skipped(path, "is a pipe, socket or device, not a file.")
