@@ -11,10 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.ExifTags import Base as Tag
 
 from deixis import DeixisError, Index
-from deixis.collection import lanes, rows, store, updating
-from deixis.collection.packing import pack, unpack
+from deixis.collection import lanes, mounts, rows, store, updating
+from deixis.collection.digests import Digest, digest
+from deixis.collection.packing import is_intact, pack, unpack
 from deixis.collection.seeing import Seen, see_files
 from deixis.collection.walking import File, Skipped, walk
 from deixis.runtime import Runtime
@@ -78,8 +80,8 @@ def test_a_seen_scene_packs_exactly_and_damage_is_noticed(coffee):
     packed = pack(coffee)
     assert len(packed) < 60_000
     assert same_regions(unpack(packed, coffee.fingerprint, "fast", "x"), coffee)
-    with pytest.raises(ValueError, match="damaged"):
-        unpack(packed[:9000] + bytes([packed[9000] ^ 1]) + packed[9001:], coffee.fingerprint, "fast", "x")
+    assert is_intact(packed)
+    assert not is_intact(packed[:9000] + bytes([packed[9000] ^ 1]) + packed[9001:])
 
 
 def test_a_rerun_sees_only_what_changed(index, folder, looks, photos):
@@ -313,11 +315,6 @@ def test_an_index_of_another_kind_is_refused(index, folder, model, monkeypatch):
         index.update(folder)
 
 
-def test_released_indexes_keep_opening():
-    assert rows.recipe() == {"format": 1, "scenes": "89ec5d9d995ea588", "sketches": "1fc786335daee00c"}
-    assert rows.file_id(Path("/photos"), File("a/é.jpg", 5, 7)) == "7e5a5741fee37c1d3243a268"
-
-
 def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, looks, tmp_path):
     with pytest.raises(DeixisError, match="holds no index"):
         Index("nowhere", model).search("a cup")
@@ -330,3 +327,150 @@ def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, looks
         Index(model=model).update(folder.rename(os.fsdecode(b"caf\xe9")))
     with pytest.raises(DeixisError, match="is empty"):
         Index("", model)
+
+
+def test_an_older_format_is_read(index, folder, monkeypatch):
+    index.update(folder)
+    monkeypatch.setitem(rows.recipe(), "format", rows.FORMAT + 1)
+    assert len(index.search("a cup")) == len(index.stored(folder, walk(folder).files)) == 3
+    assert counts(index.update(folder)) == (0, 0, 0, 3)
+
+
+def test_excluded_files_leave_the_index(index, folder):
+    index.update(folder)
+    assert counts(index.update(folder, exclude=["a"])) == (0, 0, 1, 2)
+
+
+def test_a_file_is_held_by_any_name(index, folder, tmp_path):
+    assert not index.holds(folder / "two.jpg")
+    index.update(folder)
+    (tmp_path / "soft").symlink_to(folder / "two.jpg")
+    (tmp_path / "hard").hardlink_to(folder / "two.jpg")
+    shutil.copy(folder / "two.jpg", tmp_path)
+    (folder / "a/one.jpg").write_text("edited since")
+    assert all(index.holds(Path(name)) for name in ("photos/a/../two.jpg", "soft", "hard", "photos/a/one.jpg"))
+    assert not any(index.holds(Path(name)) for name in ("two.jpg", "missing.jpg", "photos"))
+
+
+@pytest.mark.parametrize(("old", "count"), [("photos", 3), ("photos/a", 1)])
+def test_forgetting_an_old_path_that_now_links_to_the_new_keeps_the_new(index, folder, tmp_path, old, count):
+    index.update(folder)
+    moved = folder.rename(tmp_path / "moved")
+    folder.symlink_to(moved)
+    index.update(moved)
+    assert index.forget(old) == count
+    with pytest.raises(DeixisError, match="was indexed by that name"):
+        index.forget(old)
+    assert held(index)[:3] == [str(moved / name) for name in ("a/one.jpg", "b/one.jpg", "two.jpg")]
+
+
+def test_what_was_indexed_through_links_is_forgotten_through_them(index, folder, tmp_path):
+    (folder / "a").rename(tmp_path / "elsewhere")
+    (folder / "a").symlink_to(tmp_path / "elsewhere")
+    Path("link").symlink_to(folder)
+    index.update("link")
+    assert (index.forget("link/a"), index.forget("link"), len(index)) == (1, 2, 0)
+
+
+@pytest.mark.parametrize("stray", [".DS_Store", "NOT MOUNTED.txt", "empty/"])
+def test_a_bind_mount_that_is_away_keeps_its_photos(index, folder, tmp_path, monkeypatch, stray):
+    disk = (folder / "a").rename(folder / "my disk")
+    monkeypatch.setattr(mounts, "MOUNT_TABLE", table := tmp_path / "mounts")
+    table.write_text(f"/dev/sda1 {folder}/my\\040disk ext4 rw 0 0\n")
+    index.update(folder)
+    table.write_text("")
+    (disk / "one.jpg").unlink()
+    (disk / stray).mkdir() if stray.endswith("/") else (disk / stray).touch()
+    report = index.update(folder)
+    assert (report.removed, len(index)) == (0, 3)
+    assert any("not mounted" in each.reason for each in report.skipped)
+
+
+def test_videos_are_taken_at_the_remembered_interval(index, folder, write_video):
+    clip = write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48))] * 30)
+    index.update(folder, every=2)
+    os.utime(clip, (1, 1))
+    assert (counts(index.update(folder)), len(index)) == ((0, 1, 0, 3), 5)
+    clip.rename(folder / "a/renamed.mp4")
+    assert (counts(index.update(folder)), len(index)) == ((1, 0, 1, 3), 5)
+
+
+def from_the_index(index, folder):
+    files = walk(folder).files
+    stored = index.stored(folder, files, every=1)
+    return [file.path for file in files if file in stored]
+
+
+def save_turned(photos, path, orientation):
+    """With the same size and date for each orientation."""
+    exif = Image.Exif()
+    exif[Tag.Orientation] = orientation
+    Image.open(photos / "coffee.jpg").save(path, exif=exif)
+    os.utime(path, (1, 1))
+
+
+def test_a_change_that_keeps_size_and_date_is_noticed_and_a_chmod_is_none(index, folder, photos):
+    save_turned(photos, folder / "two.jpg", 1)
+    index.update(folder)
+    [hit] = (hit for hit in index.search("a cup") if hit.path.name == "two.jpg")
+    save_turned(photos, folder / "two.jpg", 3)
+    (folder / "a/one.jpg").chmod(0o600)
+    assert from_the_index(index, folder) == ["a/one.jpg", "b/one.jpg"]
+    with pytest.raises(DeixisError, match="has changed"):
+        hit.picture()
+    assert counts(index.update(folder)) == (0, 1, 0, 2)
+    assert len(from_the_index(index, folder)) == len(index) == 3
+
+
+@pytest.mark.parametrize(("at", "disk_keeps_ctime"), [(0, False), (299_999, False), (150_000, True)])
+def test_a_digest_notices_any_byte(tmp_path, at, disk_keeps_ctime):
+    (file := tmp_path / "file").write_bytes(bytes(300_000))
+    before = digest(file)
+    file.write_bytes(bytes(at) + b"x" + bytes(299_999 - at))
+    before = before._replace(ctime_ns=1 if disk_keeps_ctime else file.stat().st_ctime_ns)
+    assert digest(file, before).whole != before.whole
+
+
+@pytest.mark.parametrize("orientation", [2, 3, 6])
+def test_rows_without_a_digest_are_compared_with_their_pictures(model, photos, tmp_path, orientation):
+    (folder := tmp_path / "photos").mkdir()
+    for name in ("kept.jpg", "turned.jpg"):
+        save_turned(photos, folder / name, 1)
+    index = Index(model=model)
+    index.update(folder)
+    index._store._database.open_table(store.TABLE).drop_columns(["checksum", "linked", *Digest._fields])
+    save_turned(photos, folder / "turned.jpg", orientation)
+    assert len(index.search("a cup")) == 2
+    assert from_the_index(index, folder) == ["kept.jpg"]
+    assert counts(index.update(folder)) == (0, 1, 0, 1)
+    assert all(index._store.scan(["whole"])["whole"].to_pylist())
+
+
+@pytest.mark.parametrize("column", ["scene", "sketch"])
+def test_a_damaged_row_is_named_and_then_repaired(index, folder, capsys, column):
+    index.update(folder)
+    table = index._store._database.open_table(store.TABLE)
+    table.update(f"path = '{folder / 'two.jpg'}'", {column: table.head(1)[column][0].as_py()[:-4] + b"XXXX"})
+    assert [hit.path.name for hit in index.search("a cup")] == ["one.jpg"] * 2
+    assert f"skipped {folder / 'two.jpg'}: its scene in the index is damaged" in capsys.readouterr().err
+    assert from_the_index(index, folder) == ["a/one.jpg", "b/one.jpg"]
+    assert counts(index.update(folder)) == (0, 1, 0, 2)
+    assert len(index.search("a cup")) == 3
+
+
+def test_a_disk_without_hard_links_is_named(index, folder, looks, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    with pytest.raises(DeixisError, match=r"needs hard links.*another disk"):
+        index.update(folder)
+    assert looks == []
+
+
+def test_on_an_object_store_another_writer_s_commit_stays_readable(model, folder, looks, tmp_path):
+    index = Index(f"file://{tmp_path}/index", model)
+    index.update(folder)
+    theirs = index._store._database.open_table(store.TABLE)
+    index.forget(folder / "a")
+    assert len(theirs.to_arrow()["scene"]) == 3

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -79,6 +80,15 @@ def test_stopping_early_gives_the_exhaustive_ranking(index, model, monkeypatch, 
     best = sorted(scores, key=scores.get, reverse=True)[:2]
     hits = index.search(text, limit=2, min_confidence=0, shortlist=6)
     assert [(hit.key, hit.score) for hit in hits] == [(key, pytest.approx(scores[key])) for key in best]
+
+
+def test_hits_can_be_pickled_without_their_index(index):
+    hits = index.search("a cat")
+    pickled = pickle.dumps(hits)
+    assert b"Store" not in pickled
+    assert len(hits) == 2
+    for ours, back in zip(hits, pickle.loads(pickled), strict=True):
+        assert (back.to_dict(), back.draw()) == (ours.to_dict(), ours.draw())
 
 
 def test_threads_get_the_same_hits(index):

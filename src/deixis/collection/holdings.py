@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
@@ -10,13 +10,15 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from deixis.collection.rows import FILE_DIGITS, Row, file_id, row_key
+from deixis.collection.digests import Digest
+from deixis.collection.rows import FILE_DIGITS, Row, digest_of, file_id, row_key
 from deixis.collection.seeing import Seen
 from deixis.collection.store import Store
 from deixis.collection.walking import File
 from deixis.errors import DeixisError
 
 ROWS_A_READ = 64
+COLUMNS = ["key", "path", "size", "mtime_ns", "every", "mount", "last", "linked", *Digest._fields]
 
 
 @dataclass(slots=True)
@@ -27,6 +29,8 @@ class Holding:
     mtime_ns: int
     every: float | None
     mount: str
+    linked: bool | None
+    digest: Digest
     keys: list[str]
     last: str | None = None
 
@@ -35,7 +39,8 @@ class Holding:
         """Not so after a kill in the middle of a video, or when two indexers saw two states of the file."""
         return self.last is not None and self.last == row_key(self.last[:FILE_DIGITS], len(self.keys) - 1)
 
-    def is_current(self, file: File, every: float | None) -> bool:
+    def fits(self, file: File, every: float | None) -> bool:
+        """By its size and date. A `Verifier` looks further."""
         return (
             self.complete and (self.size, self.mtime_ns) == (file.size, file.mtime_ns) and self.every in (None, every)
         )
@@ -48,15 +53,28 @@ def holdings(store: Store, folder: Path) -> dict[str, Holding]:
     if not store.exists():
         return {}
     held: dict[str, Holding] = {}
-    for batch in store.scan(["key", "path", "size", "mtime_ns", "every", "mount", "last"], under=folder).to_batches():
+    for batch in store.scan(COLUMNS, under=folder).to_batches():
         for row in batch.to_pylist():
             path = row["path"].removeprefix(str(folder)).lstrip(os.sep).replace(os.sep, "/")
-            new = Holding(row["size"], row["mtime_ns"], row["every"], sys.intern(row["mount"]), [])
+            mount = sys.intern(row["mount"])
+            new = Holding(row["size"], row["mtime_ns"], row["every"], mount, row["linked"], digest_of(row), [])
             holding = held.setdefault(path, new)
             holding.keys.append(row["key"])
             if row["last"]:
                 holding.last = row["key"]
     return held
+
+
+def indexed_as(store: Store, folder: str | os.PathLike[str]) -> dict[str, Holding]:
+    """What was indexed under this name. Links are followed one at a time, since any may be newer than the rows."""
+    given = Path(os.path.abspath(folder))  # noqa: PTH100 - `resolve` would follow them all
+    spellings = [Path(os.path.realpath(top), given.relative_to(top)) for top in (*reversed(given.parents), given)]
+    for spelling in dict.fromkeys(spellings):
+        if held := holdings(store, spelling):
+            if spelling != given and all(each.linked is False for each in held.values()):
+                raise DeixisError(f"{folder}: leads to {spelling}, which was indexed by that name; give it to drop it.")
+            return held
+    raise DeixisError(f"{folder}: nothing under it is in {store.location}; give the path as it was indexed.")
 
 
 def holds(store: Store, path: Path) -> bool:
@@ -75,16 +93,23 @@ def holds(store: Store, path: Path) -> bool:
 class StoredScenes:
     """`file in stored` says whether it is there unchanged. A pickled copy, for a worker, can only `read`."""
 
-    def __init__(self, store: Store, folder: Path, files: Iterable[File] = ()) -> None:
-        self._store, self._folder, self._files = store, folder, set(files)
+    def __init__(
+        self,
+        store: Store,
+        folder: Path,
+        files: Iterable[File] = (),
+        verify: Callable[[File], Digest | None] | None = None,
+    ) -> None:
+        self._store, self._folder, self._files, self._verify = store, folder, set(files), verify
 
     def __reduce__(self) -> tuple[type, tuple[Store, Path]]:
         return StoredScenes, (self._store, self._folder)
 
     def __contains__(self, file: File) -> bool:
-        return file in self._files
+        return file in self._files and self._verify is not None and self._verify(file) is not None
 
     def __len__(self) -> int:
+        """The number of files whose size and date fit, before any is verified."""
         return len(self._files)
 
     def read(self, files: Iterable[File]) -> Iterator[Seen]:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from deixis.collection.hit import Hit
 from deixis.collection.location import default_index
-from deixis.collection.seeing import check_every, read_picture
+from deixis.collection.seeing import check_every
+from deixis.collection.source import Source
 from deixis.collection.walking import File, walk
 from deixis.errors import DeixisError
 from deixis.extras import require
@@ -75,7 +76,7 @@ class Index:
         """Add the new and changed files under the folder, and drop those that were deleted from it.
 
         Args:
-            every: Take videos too, one frame in this many seconds.
+            every: Take videos too, one frame in this many seconds. By default, as the folder's were taken.
             ray: The address of a Ray cluster to work on.
             exclude: Globs of files and subfolders to leave out. Those that the index holds are dropped.
         """
@@ -119,17 +120,15 @@ class Index:
         from deixis.collection.search import Searcher
 
         self._store.checked_card()  # before the model loads, which on first use means a download
-        return Searcher(self._store, self.model, self.picture)
+        return Searcher(self._store, self.model)
 
     def forget(self, folder: str | os.PathLike[str]) -> int:
         """Drop all that was indexed under the folder, which need not exist any more. Gives the number of files."""
-        from deixis.collection.holdings import holdings
+        from deixis.collection.holdings import indexed_as
 
         self._store.checked_card()
         with self._store.writing():
-            held = holdings(self._store, Path(os.path.realpath(folder)))
-            if not held:
-                raise DeixisError(f"{folder}: nothing under it is in {self.location}; give the path as it was indexed.")
+            held = indexed_as(self._store, folder)
             self._store.remove([key for holding in held.values() for key in holding.keys])
             self._store.compact()
         return len(held)
@@ -142,36 +141,32 @@ class Index:
 
     def picture(self, key: str, min_pixels: int | None = None) -> Image.Image:
         """The upright photo or video frame of the hit with this key. `min_pixels` allows a smaller copy."""
-        row = self._row(key)
-        path = Path(row["path"])
-        try:
-            status = path.stat()
-        except OSError as error:
-            raise DeixisError(f"{path}: cannot be read ({error.strerror}); mount its disk, or index again.") from error
-        if (status.st_size, status.st_mtime_ns) != (row["size"], row["mtime_ns"]):
-            raise DeixisError(f"{path}: has changed since it was indexed; index its folder again.")
-        return read_picture(path.parent, path.name, row["frame"], min_pixels).image
+        return self._source(key).picture(min_pixels)
 
     def scene(self, key: str) -> Scene:
         """The stored scene of the hit with this key, for further questions. It has no preview."""
-        self._row(key)
-        return self._store.rows([key])[key].scene
+        path = self._source(key).path
+        if not (rows := self._store.rows([key])):
+            raise DeixisError(f"{path}: its scene in the index is damaged; index its folder again.")
+        return rows[key].scene
 
     def stored(
         self, folder: str | os.PathLike[str], files: Iterable[File], every: float | None = None
     ) -> "StoredScenes":
         """Those of the folder's files whose stored scenes are the ones that the model would see."""
         from deixis.collection.holdings import StoredScenes, holdings
-        from deixis.collection.rows import recipe
+        from deixis.collection.verifying import Verifier
 
-        root, needed = Path(os.path.realpath(folder)), recipe() | {"quality": self.model.eye.quality}
-        held = holdings(self._store, root) if self.exists() and needed.items() <= self._store.card().items() else {}
-        current = (file for file in files if file.path in held and held[file.path].is_current(file, every))
-        return StoredScenes(self._store, root, current)
+        root, eye = Path(os.path.realpath(folder)), self.model.eye
+        held = holdings(self._store, root) if self._store.serves(eye.quality) else {}
+        fitting = (file for file in files if file.path in held and held[file.path].fits(file, every))
+        return StoredScenes(self._store, root, fitting, Verifier(self._store, eye, root, held).verify)
 
-    def _row(self, key: str) -> dict[str, Any]:
+    def _source(self, key: str) -> Source:
+        from deixis.collection.rows import SOURCE_COLUMNS, source_of
+
         self._store.checked_card()
         if isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key):
-            for row in self._store.fetch([key], ["path", "size", "mtime_ns", "frame"]).to_pylist():
-                return row
+            for row in self._store.fetch([key], SOURCE_COLUMNS).to_pylist():
+                return source_of(row)
         raise DeixisError(f"{key!r}: no such photo in the index; search again.")

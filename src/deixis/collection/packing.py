@@ -28,12 +28,14 @@ def pack(scene: Scene) -> bytes:
     return HEADER.pack(zlib.crc32(body), len(scene), scene.width, scene.height, scene.blank) + body
 
 
+def is_intact(packed: bytes) -> bool:
+    return len(packed) >= HEADER.size and HEADER.unpack_from(packed)[0] == zlib.crc32(memoryview(packed)[HEADER.size :])
+
+
 def unpack(packed: bytes, fingerprint: str, quality: str, name: str) -> Scene:
-    checksum, count, width, height, blank = HEADER.unpack_from(packed)
-    body = memoryview(packed)[HEADER.size :]
-    if zlib.crc32(body) != checksum:
-        raise ValueError(f"the scene of {name} is damaged")
-    plain = pa.decompress(body, count * REGION_BYTES, "zstd")
+    """For bytes that are known to be intact."""
+    _, count, width, height, blank = HEADER.unpack_from(packed)
+    plain = pa.decompress(memoryview(packed)[HEADER.size :], count * REGION_BYTES, "zstd")
     columns, start = {}, 0
     for column, dtype in PACKED.items():
         values = np.frombuffer(plain, dtype, count, start)

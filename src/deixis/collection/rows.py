@@ -1,6 +1,6 @@
 """The index's one table: a row for each photo, and for each frame taken from a video."""
 
-import os
+import zlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,9 +8,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from deixis.collection.packing import pack
+from deixis.collection.digests import UNKNOWN, Digest
+from deixis.collection.mounts import mount_of
+from deixis.collection.packing import is_intact, pack
 from deixis.collection.seeing import Seen
 from deixis.collection.sketch import PROJECTION, sketch
+from deixis.collection.source import Source
 from deixis.collection.walking import File
 from deixis.storage import fingerprint
 from deixis.vision.eye import scene_fingerprint
@@ -31,8 +34,15 @@ SCHEMA = pa.schema(
         ("last", pa.bool_()),  # of its file, which is then stored completely
         ("sketch", pa.binary()),
         ("scene", pa.binary()),
+        # Version 0.2.0 lacks the rest. It ignores them, and in its rows they are null.
+        ("checksum", pa.int64()),  # of the sketch and the scene
+        ("linked", pa.bool_()),  # whether its folder was named through a link
+        ("ctime_ns", pa.int64()),  # the file's digest, with the next two
+        ("ends", pa.string()),
+        ("whole", pa.string()),
     ]
 )
+SOURCE_COLUMNS = ["path", "size", "mtime_ns", "frame", *Digest._fields]
 FILE_DIGITS = 24
 
 
@@ -42,6 +52,7 @@ class Row:
     frame: int | None
     seconds: float | None
     last: bool
+    source: Source
     scene: Scene
     """Its name is the file's absolute path."""
 
@@ -64,13 +75,12 @@ def row_key(file: str, ordinal: int) -> str:
 
 
 def to_row(folder: Path, seen: Seen, ordinal: int, every: float | None) -> dict[str, Any]:
-    path = folder / seen.file.path
-    return {
+    """It lacks the columns of `file_columns`."""
+    row = {
         "key": row_key(file_id(folder, seen.file), ordinal),
-        "path": str(path),
+        "path": str(folder / seen.file.path),
         "size": seen.file.size,
         "mtime_ns": seen.file.mtime_ns,
-        "mount": _mount_of(path.parent),
         "every": None if seen.frame is None else every,
         "frame": seen.frame,
         "seconds": seen.seconds,
@@ -78,8 +88,27 @@ def to_row(folder: Path, seen: Seen, ordinal: int, every: float | None) -> dict[
         "sketch": sketch(seen.scene).tobytes(),
         "scene": pack(seen.scene),
     }
+    return row | {"checksum": checksum(row)}
 
 
-def _mount_of(folder: Path) -> str:
-    real = folder.resolve()
-    return str(next(filter(os.path.ismount, (real, *real.parents))))
+def file_columns(path: Path, digest: Digest, linked: bool) -> dict[str, Any]:
+    """What may change while a file's scenes stay the same."""
+    return {"mount": mount_of(path.parent), "linked": linked, **digest._asdict()}
+
+
+def digest_of(row: dict[str, Any]) -> Digest:
+    return Digest(row["ctime_ns"], row["ends"], row["whole"]) if row["whole"] else UNKNOWN
+
+
+def source_of(row: dict[str, Any]) -> Source:
+    return Source(Path(row["path"]), row["size"], row["mtime_ns"], digest_of(row), row["frame"])
+
+
+def checksum(row: dict[str, Any]) -> int:
+    return zlib.crc32(row["scene"], zlib.crc32(row["sketch"]))
+
+
+def is_damaged(row: dict[str, Any]) -> bool:
+    if row["scene"] is None or row["sketch"] is None:
+        return True
+    return not is_intact(row["scene"]) if row["checksum"] is None else row["checksum"] != checksum(row)

@@ -1,13 +1,11 @@
 """Search: shortlist by a glance at every sketch, then reason over the shortlist's scenes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from deixis.answer import Answer
 from deixis.backbone.vision import logits
@@ -49,8 +47,8 @@ def check_search(text: str, limit: int, shortlist: int | None) -> None:
 
 
 class Searcher:
-    def __init__(self, store: Store, model: Model, picture: Callable[..., Image.Image]) -> None:
-        self._store, self._model, self._picture = store, model, picture
+    def __init__(self, store: Store, model: Model) -> None:
+        self._store, self._model = store, model
         self.shortlist = Shortlist(store, model.runtime)
 
     def search(
@@ -79,8 +77,8 @@ class Searcher:
             rows = self._store.rows(list(hopeful)).values()
             for row, [answer] in zip(rows, find([row.scene for row in rows], [text]), strict=True):
                 if answer and (points := score(hopeful[row.key], answer, reading)) >= floor:
-                    path, picture = Path(row.scene.name or ""), partial(self._picture, row.key)
-                    hits.append(Hit(path, row.frame, row.seconds, answer, points, row.key, picture))
+                    source = row.source
+                    hits.append(Hit(source.path, row.frame, row.seconds, answer, points, row.key, source.picture))
             hits = sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.frame or 0))[:limit]
         return hits
 

@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from numbers import Real
 from pathlib import Path
 from typing import TypeVar
@@ -36,7 +37,7 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class _Decoded:
+class Decoded:
     file: File
     picture: Prepared
     frame: int | None = None
@@ -52,10 +53,14 @@ def check_every(every: float | None) -> None:
 
 
 def see_files(
-    model: Model, files: Iterable[File], *, folder: Path, every: float | None = None
+    model: Model, files: Iterable[File], *, folder: Path, every: float | Mapping[str, float] | None = None
 ) -> Iterator[Seen | Skipped]:
-    """In order. Each file ends with its last scene or, even after some frames of a video, with a `Skipped`."""
-    decoded = (each for file in files for each in _decode_or_skip(model.eye, folder, file, every))
+    """In order. Each file ends with its last scene or, even after some frames of a video, with a `Skipped`.
+
+    `every` is the seconds between frames, for all videos or for each by its path.
+    """
+    intervals = ((file, every.get(file.path) if isinstance(every, Mapping) else every) for file in files)
+    decoded = (each for file, interval in intervals for each in decode(model.eye, folder, file, interval))
     for each in _ahead(decoded):
         if isinstance(each, Skipped):
             yield each
@@ -75,13 +80,15 @@ def read_picture(folder: Path, path: str, frame: int | None = None, min_pixels: 
     return replace(read_photo(found.image, min_pixels=min_pixels), name=str(folder / path))
 
 
-def _decode_or_skip(eye: Eye, folder: Path, file: File, every: float | None) -> Iterator[_Decoded | Skipped]:
+def decode(eye: Eye, folder: Path, file: File, every: float | None) -> Generator[Decoded | Skipped, None, None]:
     path = folder / file.path
     try:
         if not container_of(path):
-            yield _Decoded(file, eye.prepare(path))
+            yield Decoded(file, eye.prepare(path))
         elif every is None:
             yield Skipped(file.path, "is a video; add --every SECONDS to take its frames.")
+        elif not find_spec("av"):  # a remembered interval needs no --every, so nothing has asked for the extra yet
+            yield Skipped(file.path, 'is a video; install the extra "video" to take its frames.', unreadable=True)
         else:
             yield from _decode_video(eye, path, file, every)
     except (DeixisError, OSError) as error:
@@ -94,13 +101,13 @@ def _decode_or_skip(eye: Eye, folder: Path, file: File, every: float | None) -> 
             yield Skipped(file.path, str(error).removeprefix(f"{path}: "))
 
 
-def _decode_video(eye: Eye, path: Path, file: File, every: float) -> Iterator[_Decoded]:
+def _decode_video(eye: Eye, path: Path, file: File, every: float) -> Iterator[Decoded]:
     held = None  # until it is known whether another follows
     with open_video(path) as video:
         for frame in video.frames(every):
             if held:
                 yield replace(held, last=False)
-            held = _Decoded(file, eye.prepare(frame.image), frame.number, frame.seconds)
+            held = Decoded(file, eye.prepare(frame.image), frame.number, frame.seconds)
     assert held, "a video that opens has a frame"
     yield held
 

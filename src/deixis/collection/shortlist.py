@@ -17,7 +17,7 @@ BLOCK_SCENES = 1024
 
 @dataclass(frozen=True)
 class Block:
-    asked: list[str]
+    asked: list[tuple[str, int | None]]  # keys with checksums, since a row may be replaced under its key
     keys: np.ndarray  # (n,), without the scenes in which nothing can be found
     sketches: np.ndarray  # (REGIONS, n, WIDTH), so that the best region is a maximum over whole planes
 
@@ -59,7 +59,8 @@ class Shortlist:
         with self._lock:
             card = self._store.checked_card()
             if card != self._commit:
-                missing = dict.fromkeys(self._store.scan(["key"])["key"].to_pylist())
+                rows = self._store.scan(["key", "checksum"])
+                missing = dict.fromkeys(zip(rows["key"].to_pylist(), rows["checksum"].to_pylist(), strict=True))
                 blocks = [
                     block
                     for block in self._blocks
@@ -74,8 +75,8 @@ class Shortlist:
                 self._commit = card
             return self._blocks, self._keys
 
-    def _read(self, keys: list[str]) -> Block:
-        rows = self._store.fetch(keys, ["key", "sketch"])
+    def _read(self, asked: list[tuple[str, int | None]]) -> Block:
+        rows = self._store.fetch([key for key, _ in asked], ["key", "sketch"])
         rows = rows.filter(pc.equal(pc.binary_length(rows["sketch"]), REGIONS * WIDTH))
         sketches = np.frombuffer(b"".join(rows["sketch"].to_pylist()), np.uint8).reshape(-1, REGIONS, WIDTH)
-        return Block(keys, np.array(rows["key"].to_pylist(), "S32"), np.ascontiguousarray(sketches.swapaxes(0, 1)))
+        return Block(asked, np.array(rows["key"].to_pylist(), "S32"), np.ascontiguousarray(sketches.swapaxes(0, 1)))

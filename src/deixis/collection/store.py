@@ -1,7 +1,9 @@
 """The table in LanceDB. Each change is one commit, so a kill or a full disk leaves the commit before it."""
 
+import errno
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,10 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 from lancedb.index import BTree
+from lancedb.merge import LanceMergeInsertBuilder
 from lancedb.table import CompactionOptions, Table
 
 from deixis.collection.packing import unpack
-from deixis.collection.rows import SCHEMA, Row, recipe
+from deixis.collection.rows import SCHEMA, SOURCE_COLUMNS, Row, checksum, is_damaged, recipe, source_of
+from deixis.collection.walking import Skipped
 from deixis.errors import DeixisError
 from deixis.progress import tell
 
@@ -33,7 +37,10 @@ COMPACTION = CompactionOptions(
 )
 CACHE_BYTES = 16 << 20  # LanceDB's own caches would grow to gigabytes
 KEYS_A_QUERY = 4096
-ATTEMPTS = 5
+SCENE_COLUMNS = ["key", "sketch", "scene", "checksum"]
+# Without a lock, another writer may be at work on an old commit, whose files must outlast that work.
+SHARED_RETENTION = timedelta(hours=1)
+FAILURES = (OSError, RuntimeError, ValueError)  # LanceDB has no error types of its own
 
 Result = TypeVar("Result")
 
@@ -46,6 +53,7 @@ class Store:
             raise DeixisError("the index's location is empty; give a folder or a URI, or leave it out.")
         self.folder = None if "://" in location else Path(location).expanduser().absolute()
         self.location = str(self.folder or location)
+        self._reported: set[str] = set()
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Store, (self.location,)
@@ -57,11 +65,10 @@ class Store:
         if self.folder and not os.path.isdir(self.folder):  # noqa: PTH112 - connecting would create it
             return False
         with self._refusing("read"):
+            database = self._database
             try:
-                self._database.open_table(TABLE)
-            except ValueError as error:
-                if "was not found" not in str(error):
-                    raise
+                database.open_table(TABLE)
+            except ValueError:  # a table that is there but unreadable raises another kind
                 return False
         return True
 
@@ -75,33 +82,44 @@ class Store:
         card = self.card()
         if "format" not in card:
             raise DeixisError(f"{self.location}: holds another program's table {TABLE!r}; choose another place.")
-        if card["format"] != recipe()["format"]:
+        if card["format"] > recipe()["format"]:
             raise DeixisError(f"{self.location}: this index was made by a newer deixis; upgrade deixis.")
-        if not recipe().items() <= card.items():
+        if not _has_our_scenes(card):
             raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
         return card
+
+    def serves(self, quality: str) -> bool:
+        """Whether it holds the scenes that this deixis makes at that quality."""
+        card = self.card() if self.exists() else {}
+        return _has_our_scenes(card) and card["format"] <= recipe()["format"] and card["quality"] == quality
 
     def count(self) -> int:
         return self._on_latest("read", lambda table: table.count_rows())
 
     def scan(self, columns: list[str], *, under: Path | None = None) -> pa.Table:
         """Small columns of all rows, or of those under a folder."""
-        rows = self._on_latest("read", lambda table: table.search().select(columns).limit(None).to_arrow())
+        rows = self._on_latest("read", lambda table: _select(table, columns))
         return rows.filter(pc.starts_with(rows["path"], os.path.join(under, ""))) if under else rows  # noqa: PTH118
 
     def fetch(self, keys: Sequence[str], columns: list[str]) -> pa.Table:
-        """In any order, and without those that are gone."""
-        return self._on_latest("read", lambda table: _select(table, keys, columns))
+        """In any order, and without those that are gone or that LanceDB cannot decode."""
+        return self._fetch(keys, columns)[0]
 
     def rows(self, keys: Sequence[str]) -> dict[str, Row]:
-        def read(table: Table) -> dict[str, Row]:
-            card, rows = _card(table), {}
-            for row in _select(table, keys, ["key", "frame", "seconds", "last", "path", "scene"]).to_pylist():
-                scene = unpack(row.pop("scene"), card["scenes"], card["quality"], row.pop("path"))
-                rows[row["key"]] = Row(scene=scene, **row)
-            return rows
+        """Without those that are gone or damaged. The damaged are named on stderr."""
+        if not keys:
+            return {}
+        card = self._on_latest("read", _card)
+        rows, damaged = self._intact(keys, [*SOURCE_COLUMNS, "seconds", "last"])
+        self._report(damaged)
+        scenes = (unpack(row["scene"], card["scenes"], card["quality"], row["path"]) for row in rows)
+        return {
+            row["key"]: Row(row["key"], row["frame"], row["seconds"], row["last"], source_of(row), scene)
+            for row, scene in zip(rows, scenes, strict=True)
+        }
 
-        return self._on_latest("read", read) if keys else {}
+    def damaged(self, keys: Sequence[str]) -> set[str]:
+        return self._intact(keys, [])[1]
 
     def create(self, quality: str) -> None:
         if not self.exists():
@@ -109,13 +127,20 @@ class Store:
             with self._refusing("written"):
                 try:
                     self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))
-                except (OSError, RuntimeError, ValueError):
+                except FAILURES:
                     if not self.exists():  # or else another indexer was quicker
                         raise
 
     def add(self, rows: list[dict[str, Any]]) -> None:
         new = pa.Table.from_pylist(rows, SCHEMA)
-        self._on_latest("written", lambda table: table.merge_insert("key").when_not_matched_insert_all().execute(new))
+        self._on_latest("written", lambda table: _merging(table).when_not_matched_insert_all().execute(new))
+
+    def amend(self, changes: dict[str, dict[str, Any]]) -> None:
+        """Sets other values in intact rows, by their keys."""
+        if changes and (rows := self._intact(list(changes), SCHEMA.names)[0]):
+            rows = [row | changes[row["key"]] | {"checksum": checksum(row)} for row in rows]
+            new = pa.Table.from_pylist(rows, SCHEMA)
+            self._on_latest("written", lambda table: _merging(table).when_matched_update_all().execute(new))
 
     def remove(self, keys: Sequence[str]) -> None:
         def delete(table: Table) -> None:
@@ -126,13 +151,13 @@ class Store:
             self._on_latest("written", delete)
 
     def compact(self) -> None:
-        """Joins small files and drops old commits. In a local folder, what a killed run left goes too."""
+        """Joins small files and drops old commits. In a local folder all go at once, with what a killed run left."""
 
         def optimise(table: Table) -> None:
             if not table.list_indices():
                 table.create_index("key", config=BTree())
             table.optimize(
-                cleanup_older_than=timedelta(milliseconds=1),
+                cleanup_older_than=timedelta(milliseconds=1) if self.folder else SHARED_RETENTION,
                 delete_unverified=self.folder is not None,  # safe only under `writing`
                 compaction_options=COMPACTION,
             )
@@ -155,6 +180,7 @@ class Store:
                 tell(f"{self.location}: waiting for another indexer to finish")
                 lock.acquire()
         try:
+            self._check_hard_links()
             yield
         finally:
             lock.release()
@@ -163,22 +189,65 @@ class Store:
     def _database(self) -> lancedb.DBConnection:
         return lancedb.connect(self.location, session=lancedb.Session(CACHE_BYTES, CACHE_BYTES))
 
+    def _check_hard_links(self) -> None:
+        """LanceDB commits to a folder by making a hard link."""
+        with self._refusing("written"), tempfile.NamedTemporaryFile(prefix=".deixis-", dir=self.folder) as file:
+            link = Path(f"{file.name}-link")
+            try:
+                link.hardlink_to(file.name)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise DeixisError(
+                    f"{self.location}: an index needs hard links, which this disk lacks ({error.strerror}); "
+                    "give --index a folder on another disk, or a bucket's URI. The photos can stay where they are."
+                ) from error
+            link.unlink()
+
+    def _fetch(self, keys: Sequence[str], columns: list[str]) -> tuple[pa.Table, set[str]]:
+        """The rows, and the keys of those that LanceDB cannot decode, which fail a whole query."""
+        try:
+            return self._on_latest("read", lambda table: _select(table, columns, keys)), set()
+        except DeixisError:
+            self._on_latest("read", lambda table: _select(table, ["key"], keys))  # raises if the fault is wider
+        if len(keys) == 1:
+            return pa.schema(map(SCHEMA.field, columns)).empty_table(), set(keys)
+        middle = len(keys) // 2
+        (first, lost), (second, also_lost) = self._fetch(keys[:middle], columns), self._fetch(keys[middle:], columns)
+        return pa.concat_tables([first, second]), lost | also_lost
+
+    def _intact(self, keys: Sequence[str], columns: list[str]) -> tuple[list[dict[str, Any]], set[str]]:
+        """The intact rows, and the keys of the damaged."""
+        table, damaged = self._fetch(keys, list(dict.fromkeys([*SCENE_COLUMNS, *columns])))
+        rows = table.to_pylist()
+        damaged |= {row["key"] for row in rows if is_damaged(row)}
+        return [row for row in rows if row["key"] not in damaged], damaged
+
+    def _report(self, damaged: set[str]) -> None:
+        if new := list(damaged - self._reported):
+            self._reported.update(new)
+            for path in sorted(set(self.fetch(new, ["path"])["path"].to_pylist())):
+                tell(f"skipped {Skipped(path, 'its scene in the index is damaged; index its folder again.')}")
+
     def _on_latest(self, verb: str, action: Callable[[Table], Result]) -> Result:
-        """Another process may compact away the commit that `action` works on. It then starts again on the next."""
+        """A newer commit may conflict with `action`, or clear away the files that it reads. Only then is it redone."""
         with self._refusing(verb):
-            for _ in range(ATTEMPTS - 1):
+            table = self._database.open_table(TABLE)
+            while True:
                 try:
-                    return action(self._database.open_table(TABLE))
-                except (OSError, RuntimeError, ValueError):
-                    continue
-            return action(self._database.open_table(TABLE))
+                    return action(table)
+                except FAILURES:
+                    failed_at = table.version  # it includes the action's own commits
+                    table = self._database.open_table(TABLE)
+                    if table.version == failed_at:
+                        raise
 
     @contextmanager
     def _refusing(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, RuntimeError, ValueError) as error:
-            cause = " ".join(str(error).split(", /")[0].split(", location: ")[0].split())
+        except FAILURES as error:
+            cause = " ".join(str(error).split())
             way_out = (
                 "free some space or check the place, then run it again"
                 if verb == "written"
@@ -191,8 +260,26 @@ def _card(table: Table) -> dict[str, Any]:
     return json.loads((table.schema.metadata or {}).get(CARD, "{}"))
 
 
-def _select(table: Table, keys: Sequence[str], columns: list[str]) -> pa.Table:
-    return table.search().where(_among(keys)).select(columns).limit(None).to_arrow()
+def _has_our_scenes(card: dict[str, Any]) -> bool:
+    return all(card.get(name) == recipe()[name] for name in ("scenes", "sketches"))
+
+
+def _select(table: Table, columns: list[str], keys: Sequence[str] | None = None) -> pa.Table:
+    """Columns that an older table lacks are null."""
+    present = table.schema.names
+    query = table.search() if keys is None else table.search().where(_among(keys))
+    rows = query.select([name for name in columns if name in present]).limit(None).to_arrow()
+    fields = [SCHEMA.field(name) for name in columns]
+    arrays = [rows[field.name] if field.name in present else pa.nulls(len(rows), field.type) for field in fields]
+    return pa.table(arrays, schema=pa.schema(fields))
+
+
+def _merging(table: Table) -> LanceMergeInsertBuilder:
+    """An older table first gets the columns that it lacks, which rewrites no row."""
+    present = table.schema.names
+    if lacking := [field for field in SCHEMA if field.name not in present]:
+        table.add_columns(lacking)
+    return table.merge_insert("key")
 
 
 def _among(keys: Sequence[str]) -> str:

@@ -42,6 +42,8 @@ class Listing:
     files: list[File]
     """Sorted by path. Any kind of file: the content decides later what is a photo."""
     skipped: list[Skipped]
+    linked: bool = False
+    """Whether the caller named the folder through a link."""
 
     def may_hold(self, path: str) -> bool:
         """Whether a file that is not listed may be there all the same, at or under something unreadable."""
@@ -70,7 +72,8 @@ def walk(
         raise DeixisError(f"{folder}: {unreadable('', error).reason}") from error
     found.sort(key=lambda each: each.path)
     files = [each for each in found if isinstance(each, File)]
-    return Listing(root, files, [each for each in found if isinstance(each, Skipped)])
+    skipped = [each for each in found if isinstance(each, Skipped)]
+    return Listing(root, files, skipped, linked=str(root) != os.path.abspath(folder))  # noqa: PTH100
 
 
 def unreadable(path: str, error: OSError) -> Skipped:
