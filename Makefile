@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test lint test-install test-oldest benchmark weights paraphrase-weights
 
 demo: .venv/core
-	$(BIN)/deixis find tests/photos/astronaut.jpg --draw demo.png \
+	$(BIN)/deixis find tests/photos/astronaut.jpg --draw demo.png --overwrite \
 		"the flag behind the woman" "the model shuttle right of her head" "the helmet in front of the woman" "a dog"
 	@echo "Wrote demo.png"
 

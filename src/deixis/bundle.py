@@ -7,19 +7,18 @@ from deixis.errors import DeixisError
 from deixis.model import Model
 from deixis.paraphrase.weights import FOLDER, paraphrase_folder
 from deixis.reasoning.weights import files_in
-from deixis.storage import is_vacant
+from deixis.storage import is_vacant, real_path, refusing_unwritable
 
 
 def write_bundle(model: Model, out: Path) -> None:
     """Copy the weights and the prepared backbone."""
     if not is_vacant(out):
         raise DeixisError(f"{out}: is not empty; choose a new folder.")
-    try:
+    with refusing_unwritable(out):
+        real_path(out).mkdir(parents=True, exist_ok=True)
         shutil.copytree(model.backbone, out / model.backbone.name)
         shutil.copytree(paraphrase_folder(model.weights.folder), out / FOLDER)
         copy_finder(model.weights.folder, out)
-    except OSError as error:
-        raise DeixisError(f"{out}: cannot be written ({error.strerror or error}); choose another place.") from error
 
 
 def copy_finder(folder: Path, out: Path) -> None:

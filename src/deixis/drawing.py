@@ -1,23 +1,32 @@
 """Draws captioned boxes on a photo."""
 
+import io
+import struct
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from PIL.ExifTags import Base as Tag
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
 from deixis.boxes import intersection
 from deixis.errors import DeixisError
-from deixis.storage import replacing
+from deixis.storage import Guard, is_stream
 
 # Light enough for black text, and distinct to colour-blind eyes.
 PALETTE = ("#ffd23f", "#56d4ff", "#7be495", "#ff9ecb", "#ffa45b", "#c7b3ff")
 MIN_SIDE = 640  # pixels; a smaller picture is enlarged so that captions can be read
 CAPTION_LETTERS = 56
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+LONGEST_SIDES = {"JPEG": 65_500, "WEBP": 16_383}  # pixels
+DRAWING = "deixis drawing"  # in the EXIF tag Software, which an editor that saves the picture sets to its own name
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,8 @@ def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequ
     """Each group gets one colour. Boxes are in pixels of `frame`, whose shape the picture takes."""
     scale = max(*image.size, MIN_SIDE) / max(frame)
     canvas = image.resize((max(round(frame[0] * scale), 1), max(round(frame[1] * scale), 1)))
-    pen, unit = ImageDraw.Draw(canvas), max(canvas.size) / MIN_SIDE
+    pen = ImageDraw.Draw(canvas)
+    unit = min(max(canvas.size), max(8 * min(canvas.size), MIN_SIDE)) / MIN_SIDE  # captions must fit in a panorama
     marks = [(mark, mark.colour or colour) for group, colour in zip(groups, cycle(PALETTE)) for mark in group]
     for mark, colour in marks:
         if mark.xyxy:
@@ -60,11 +70,49 @@ def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequ
 
 
 def picture_format(path: Path) -> str:
-    if path.suffix.lower() not in PICTURE_FORMATS:
+    """A pipe whose name does not say gets PNG."""
+    if path.suffix.lower() not in PICTURE_FORMATS and not is_stream(path):
         raise DeixisError(f"{path}: cannot draw to this kind of file; end its name in .png, .jpg or .webp.")
-    return PICTURE_FORMATS[path.suffix.lower()]
+    return PICTURE_FORMATS.get(path.suffix.lower(), "PNG")
 
 
-def save_picture(picture: Image.Image, path: Path) -> None:
-    with replacing(path) as scratch:
-        picture.save(scratch, picture_format(path), quality=90)
+def photo_ending(width: int, height: int) -> str:
+    """For a copy that must keep its size."""
+    return ".jpg" if max(width, height) <= LONGEST_SIDES["JPEG"] else ".png"
+
+
+def encode(picture: Image.Image, format: str, software: str) -> bytes:
+    """A picture that is too long for the format is shrunk."""
+    if max(picture.size) > (side := LONGEST_SIDES.get(format, max(picture.size))):
+        picture = picture.copy()
+        picture.thumbnail((side, side))
+    content, exif = io.BytesIO(), Image.Exif()
+    exif[Tag.Software] = software
+    picture.save(content, format, quality=90, exif=exif)
+    return content.getvalue()
+
+
+def software_of(path: Path) -> str | None:
+    """What `encode` noted. Only the header is read."""
+    for opener in (JpegImageFile, PngImageFile, WebPImageFile):
+        with (
+            suppress(SyntaxError, ValueError, OSError, struct.error, Image.DecompressionBombError),
+            opener(path) as file,
+        ):
+            exif = Image.Exif()
+            exif.load(file.info.get("exif", b""))
+            return exif.get(Tag.Software)
+    return None
+
+
+def is_drawing(path: Path) -> bool:
+    return software_of(path) == DRAWING
+
+
+def check_drawing(path: Path, guard: Guard) -> None:
+    picture_format(path)
+    guard.check(path, is_drawing)
+
+
+def save_drawing(picture: Image.Image, path: Path, guard: Guard) -> None:
+    guard.write(path, [encode(picture, picture_format(path), DRAWING)], is_drawing)

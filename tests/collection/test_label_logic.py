@@ -1,15 +1,18 @@
 """Class files, merging, the split, the journal and the outputs: all that needs no model."""
 
+import json
 import sqlite3
 from collections import Counter
 from contextlib import closing
 from itertools import combinations
+from pathlib import PureWindowsPath
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deixis import DeixisError
+from deixis.collection.formats.label_studio import document_root
 from deixis.collection.formats.tables import _as_text
 from deixis.collection.formats.yolo import val_files
 from deixis.collection.journal import FORMAT, open_journal
@@ -18,6 +21,7 @@ from deixis.collection.outputs import Output
 from deixis.collection.walking import File, Skipped
 from deixis.collection.wanted import wanted_classes
 from deixis.datasets.classes import ObjectClass, read_classes
+from deixis.storage import Guard
 
 quick = settings(derandomize=True, max_examples=100, deadline=None)
 HERE, NEARLY, THERE = (0, 0, 10, 10), (1, 0, 11, 10), (50, 0, 60, 10)
@@ -60,6 +64,32 @@ def test_a_bad_class_is_named(tmp_path, text, cause):
     (tmp_path / "classes.toml").write_text(text)
     with pytest.raises(DeixisError, match=cause):
         wanted_classes(["dog"], tmp_path / "classes.toml", None, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["cat\nHard_hat", "\ufeff# pets\r\n cat \r\n\r\nHard_hat\r\n", "[cat]\n[Hard_hat]", "cat = {}\nHard_hat = {}"],
+)
+def test_a_class_file_may_list_names(tmp_path, text):
+    (file := tmp_path / "classes.txt").write_bytes(text.encode())
+    assert wanted_classes([], file, None, None) == [
+        ObjectClass("cat", ("cat",)),
+        ObjectClass("Hard_hat", ("hard hat",)),
+    ]
+
+
+@pytest.mark.parametrize("line", ["dog, bird", "1\tdog", "1 dog", "2. dog", "- dog", "names:", '"dog"', "d\0g", "cat"])
+def test_a_line_that_is_no_new_name_is_refused(tmp_path, line):
+    (file := tmp_path / "classes.txt").write_text(f"cat\n{line}")
+    with pytest.raises(DeixisError, match="line 2"):
+        read_classes(file)
+
+
+def test_label_studio_s_root_lies_above_the_photos_and_the_copies_on_one_drive():
+    photos = PureWindowsPath("C:/work/shoot/photos")
+    assert document_root(photos, PureWindowsPath("c:/work/tasks.json.frames")) == PureWindowsPath("C:/work")
+    with pytest.raises(DeixisError, match=r"another drive.*put --out on C:"):
+        document_root(photos, PureWindowsPath("D:/tasks.json.frames"))
 
 
 def test_a_group_shares_no_box_and_the_contest_is_the_doubt():
@@ -154,24 +184,37 @@ def fill(output, *names):
 
 def test_a_folder_loses_only_what_we_put_there_and_only_when_asked(tmp_path):
     out = tmp_path / "out"
-    fill(Output(out, False, "dataset"), "old", "both")
+    fill(Output(out, Guard(), "dataset"), "old", "both")
     (out / "weights").write_text("theirs")
     with pytest.raises(DeixisError, match="--overwrite"):
-        fill(Output(out, False, "dataset"), "new")
+        fill(Output(out, Guard(), "dataset"), "new")
     with pytest.raises(DeixisError, match="other than deixis's previews"):
-        fill(Output(out, True, "previews"), "new")
-    fill(Output(out, True, "dataset"), "new", "both")
+        fill(Output(out, Guard(True), "previews"), "new")
+    fill(Output(out, Guard(True), "dataset"), "new", "both")
     assert sorted(path.name for path in out.iterdir()) == [".deixis-output", "both", "new", "weights"]
     with pytest.raises(DeixisError, match="holds the photos"):
-        Output(out, True, "dataset").check(out / "images")
+        Output(out, Guard(True), "dataset").check(out / "images")
+
+
+def test_only_a_newer_mark_is_refused(tmp_path):
+    def mark(version):
+        (tmp_path / ".deixis-output").write_text(json.dumps({"format": version, "holds": "set", "entries": ["old"]}))
+
+    (tmp_path / "old").touch()
+    mark(2)
+    with pytest.raises(DeixisError, match="newer deixis"):
+        fill(Output(tmp_path, Guard(True), "set"), "new")
+    mark(0)
+    fill(Output(tmp_path, Guard(True), "set"), "new")
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["new"]
 
 
 def test_a_file_survives_a_full_disk_and_one_that_appears_meanwhile_is_kept(tmp_path):
     out = tmp_path / "labels.json"
-    with pytest.raises(DeixisError, match="exists already"), Output(out, False).writing() as draft:
+    with pytest.raises(DeixisError, match="exists already"), Output(out, Guard()).writing() as draft:
         draft.write_text("ours")
         out.write_text("theirs")
-    with pytest.raises(DeixisError, match="No space left"), Output(out, True).writing() as draft:
+    with pytest.raises(DeixisError, match="No space left"), Output(out, Guard(True)).writing() as draft:
         draft.write_text("half")
         raise OSError(28, "No space left on device")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["theirs"]

@@ -1,6 +1,7 @@
 """`label` with the real model. Each format is read back by the tool that it is meant for."""
 
 import codecs
+import itertools
 import json
 import shutil
 import signal
@@ -11,6 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pandas
+import pillow_heif
 import pytest
 import supervision
 import yaml
@@ -87,6 +89,7 @@ def test_coco(run, expected, album, classes, tmp_path):
     assert {key: each["name"] for key, each in coco.cats.items()} == dict(enumerate(NAMES, 1))
     assert list(coco.imgs) == [1, 2, 3, 4, 5, 6] and min(coco.anns) == 1
     assert all((album / each["file_name"]).is_file() for each in coco.imgs.values())
+    assert Path(coco.imgs[6]["file_name"]).parent == tmp_path / "labels.json.frames"
     assert (coco.imgs[6]["video"], coco.imgs[6]["frame"]) == ("clip.mp4", 10)
     assert report.boxes == {name: len(coco.getAnnIds(catIds=[key])) for key, name in enumerate(NAMES, 1)}
     assert (report.pictures, report.from_index) == (6, 5)
@@ -257,6 +260,73 @@ def test_a_killed_run_resumes_and_equals_one_from_the_index(run, album, classes,
     for ending in ("csv", "csv.review.csv"):
         assert Path(f"resumed.{ending}").read_bytes() == Path(f"whole.{ending}").read_bytes()
     assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("format", ["yolo", "csv"])
+def test_a_run_that_is_cut_short_at_any_of_its_last_steps_may_be_run_again(run, monkeypatch, format):
+    def cut_at(step, out):
+        steps = itertools.count()
+
+        def cut(method):
+            def instead(path, *arguments, **options):
+                if (method is replace or "draft" not in path.name) and next(steps) == step:
+                    raise KeyboardInterrupt
+                return method(path, *arguments, **options)
+
+            return instead
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", cut(replace))
+            patch.setattr(Path, "unlink", cut(unlink))
+            with pytest.raises(KeyboardInterrupt):
+                run(out=out, **options)
+
+    replace, unlink, options = (
+        Path.replace,
+        Path.unlink,
+        {"format": format, "every": None, "exclude": ["?*/*", "*.jpg"]},
+    )
+    steps = 7 if format == "yolo" else 4  # each move, then deleting the journal and the receipt
+    for step in range(steps):
+        cut_at(step, f"out{step}")
+        assert run(out=f"out{step}", **options).pictures == 1
+    assert {path.name for path in Path().rglob(".*")} <= {".deixis-output"}
+
+    cut_at(steps - 1, "edited")
+    next(Path().glob("edited/labels/*/*"), Path("edited")).write_text("mine")
+    with pytest.raises(DeixisError, match="exists already"):
+        run(out="edited", **options)
+
+
+def test_copies_of_a_photo_stay_on_one_side_and_a_panorama_keeps_its_size(model, photos):
+    Path("photos").mkdir()
+    for number in range(8):
+        Image.new("RGB", (16, 16), (number % 2 * 255, 0, 0)).save(f"photos/{number}.bmp")
+    Image.new("RGB", (66_000, 4)).save("photos/wide.tif")
+    label("photos", ["a cat"], format="yolo", out="set", draw="preview", model=model)
+    train, val = ({path.read_bytes() for path in Path("set/images", side).iterdir()} for side in ("train", "val"))
+    assert train and val and not train & val and len(list(Path("set/images").glob("*/*"))) == 9
+    assert Image.open(next(Path("set/images").glob("*/wide*"))).size == (66_000, 4)
+
+
+def test_label_studio_s_tasks_link_only_what_a_browser_shows(model, photos, tmp_path, capsys):
+    Path("photos").mkdir()
+    cat = Image.open(shutil.copy(photos / "chelsea.jpg", "photos/c.jpg"))
+    pillow_heif.from_pillow(cat).save("photos/a.jpg")  # a HEIC by its content
+    cat.save("photos/b.tif")
+
+    def links(**options):
+        label("photos", ["a cat"], format="label-studio", out="tasks.json", model=model, **options)
+        return [task["data"]["image"] for task in json.loads(Path("tasks.json").read_bytes())]
+
+    files = [tmp_path / link.partition("?d=")[2] for link in links()]
+    assert f"DOCUMENT_ROOT={tmp_path} " in capsys.readouterr().err
+    assert [(Image.open(file).format, Image.open(file).size) for file in files] == [("JPEG", cat.size)] * 3
+    assert [file.parent.name for file in files] == ["tasks.json.frames", "tasks.json.frames", "photos"]
+    assert links(image_url="s3://b", overwrite=True)[1:] == [
+        f"s3://b/tasks.json.frames/{files[1].name}",
+        "s3://b/c.jpg",
+    ]
 
 
 def test_the_command(command, photos):

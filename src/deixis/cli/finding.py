@@ -9,8 +9,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import deixis
-from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Photo, Quality, Threads
+from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
 from deixis.cli.pictures import check_photo, draw_on, draw_reasoning
+from deixis.cli.streams import printing_beside
 
 
 def find(
@@ -20,6 +21,7 @@ def find(
     every: Annotated[bool, Option("--all", help="Give all that fit, not the best one.")] = False,
     min_confidence: Annotated[float | None, Option(metavar="P", help="0 always chooses.")] = None,
     draw: Draw = None,
+    overwrite: Overwrite = False,
     explain: Annotated[bool, Option("--explain", help="Show each step of reasoning, also in --draw.")] = False,
     model: ModelFolder = None,
     quality: Quality = "fast",
@@ -32,19 +34,20 @@ def find(
 
     for text in texts:
         language.parse(text)
-    check_photo(photo, draw)
+    guard = check_photo(photo, draw, overwrite)
 
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
     scene = loaded.see(photo)
     answers = loaded.find_each(scene, texts, limit=None if every else 1, min_confidence=min_confidence)
-    for answer in answers:
-        print(json.dumps(answer.to_dict()) if as_json else "\n".join(answer_lines(answer)))
-        if explain:
-            print("\n".join(trace_lines(answer.trace)), file=sys.stderr if as_json else sys.stdout)
+    with printing_beside(draw):
+        for answer in answers:
+            print(json.dumps(answer.to_dict()) if as_json else "\n".join(answer_lines(answer)))
+            if explain:
+                print("\n".join(trace_lines(answer.trace)), file=sys.stderr if as_json else sys.stdout)
     if draw and explain:
-        draw_reasoning(photo, answers, draw)
+        draw_reasoning(photo, answers, draw, guard)
     elif draw:
-        draw_on(photo, scene, [answer.marks() for answer in answers], draw)
+        draw_on(photo, scene, [answer.marks() for answer in answers], draw, guard)
     raise Exit(0 if any(answers) else 1)
 
 

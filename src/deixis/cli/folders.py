@@ -8,6 +8,9 @@ from typer import Option
 from deixis.collection.walking import Skipped
 
 Every = Annotated[float | None, Option(metavar="SECONDS", help="Take videos too, one frame in this many seconds.")]
+Exclude = Annotated[
+    list[str] | None, Option(metavar="GLOB", help="Leave out the files and folders that match. May be repeated.")
+]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto.")]
 
 

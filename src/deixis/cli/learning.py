@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import deixis
-from deixis.cli.options import AsJson, Device, Images, ModelFolder, Quality, Threads
+from deixis.cli.options import AsJson, Device, Images, ModelFolder, Overwrite, Quality, Threads
+from deixis.cli.streams import printing_beside
 from deixis.errors import DeixisError
 from deixis.extras import require
 
 DATA_HELP = "JSON Lines, CSV, a COCO export or phrase file, or a benchmark's folder."
 
-Classes = Annotated[Path | None, Option(metavar="FILE", help="The texts for a COCO export's categories, in TOML.")]
+Classes = Annotated[Path | None, Option(metavar="FILE", help="The texts for a COCO export's categories: a class file.")]
 
 Boxes = Annotated[
     str, Option(metavar="detected|truth|both|detr", help="The boxes to choose among. Your own: module:name.")
@@ -86,6 +87,7 @@ def evaluate(
     classes: Classes = None,
     predictions: Annotated[Path | None, Option(metavar="OUT", help="Write every answer, as JSON Lines.")] = None,
     report: Annotated[Path | None, Option(metavar="DIR", help="Write a page of breakdowns and failures.")] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
     model: ModelFolder = None,
     config: Annotated[
@@ -96,18 +98,23 @@ def evaluate(
     device: Device = "cpu",
 ) -> None:
     """Score a model. A box is right above IoU 0.5, and a benchmark gets its own rule as well."""
+    from deixis.evaluation.predictions import are_predictions, configuration_of, evaluation_guard, write_predictions
+
     if task == "paraphrases":
         _refuse_options(task, {"--predictions": predictions, "--classes": classes, "--raw-text": raw_text})
         _refuse_options(task, {"--boxes": boxes != "detected", "--instances": instances})
         _refuse_options(task, {"--features": features, "--config": config})
-        from deixis.cli.paraphrase_scores import print_scores, write_plot
+        from deixis.cli.paraphrase_scores import check_plot, print_scores, write_plot
         from deixis.evaluation.paraphrase.run import evaluate_split
 
+        guard = evaluation_guard(overwrite, [data, images, model])
+        if report:
+            check_plot(report, guard)
         loaded = deixis.load(model, quality=quality, threads=threads, device=device)
         evaluations = evaluate_split(loaded, data, split, images)
         print_scores(evaluations, as_json)
         if report:
-            write_plot(evaluations, report)
+            write_plot(evaluations, report, guard)
         return
 
     from deixis.cli.finder_scores import print_evaluation
@@ -118,8 +125,7 @@ def evaluate(
     from deixis.evaluation.outcomes import run_examples
     from deixis.evaluation.overlap import report_overlap
     from deixis.evaluation.precomputed import feature_width, scenes_with_features
-    from deixis.evaluation.predictions import configuration_of, refuse_overwriting, write_predictions
-    from deixis.evaluation.report import write_report
+    from deixis.evaluation.report import check_report, write_report
     from deixis.evaluation.rules import score_by_rules
     from deixis.evaluation.scores import calibration_error
     from deixis.progress import tell
@@ -134,8 +140,12 @@ def evaluate(
 
         read_settings(config)  # imports the head that it names
     examples = read_examples(data, split=split, images=images, classes=classes, check=True, raw_text=raw_text)
+    sources = [data, instances, classes, features, config, model]
+    guard = evaluation_guard(overwrite, sources, (each.image for each in examples))
     if predictions:
-        refuse_overwriting(predictions, filter(None, [data, instances, classes, features, config, model]))
+        guard.check(predictions, are_predictions)
+    if report:
+        check_report(report, guard)
     known = ground_truth([data], examples, instances) if boxes in NEED_INSTANCES else None
     source = box_source(boxes, examples, known, threads)
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
@@ -152,11 +162,12 @@ def evaluate(
 
     configuration = configuration_of(loaded, setting)
     configuration |= {"data": str(data), "scheme": examples[0].scheme, "split": split, "raw_text": raw_text}
-    print_evaluation(score_by_rules(outcomes, setting), calibration_error(outcomes), configuration, as_json)
+    with printing_beside(predictions):
+        print_evaluation(score_by_rules(outcomes, setting), calibration_error(outcomes), configuration, as_json)
     if predictions:
-        write_predictions(outcomes, configuration, predictions)
+        write_predictions(outcomes, configuration, predictions, guard)
     if report:
-        tell(f"wrote {write_report(outcomes, report, setting)}")
+        tell(f"wrote {write_report(outcomes, report, setting, guard)}")
 
 
 def _refuse_options(task: str, options: dict[str, object]) -> None:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 Photo = Annotated[Path, Argument(metavar="PHOTO", readable=False)]
 Draw = Annotated[Path | None, Option(metavar="OUT", help="Write the photo with its boxes.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that are in the way, but never an input.")]
 ModelFolder = Annotated[
     Path | None,
     Option("--model", metavar="DIR", help="A folder made by `train` or `prepare`.", show_default=False),

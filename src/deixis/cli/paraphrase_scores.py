@@ -9,9 +9,10 @@ from deixis.evaluation.paraphrase.plot import f1_plot
 from deixis.evaluation.paraphrase.run import WITH_PHOTOS, Evaluation
 from deixis.evaluation.paraphrase.scores import summarise
 from deixis.progress import tell
-from deixis.storage import replacing
+from deixis.storage import Guard, marked
 
 COLUMNS = ("prec.", "recall", "alike", "unlike", "misled", "ARI", "ECE")
+PLOT, PLOT_MARK = "f1-by-iou.svg", b"<!-- deixis drawing -->\n"
 
 
 def print_scores(evaluations: Mapping[str, Evaluation], as_json: bool) -> None:
@@ -31,8 +32,11 @@ def print_scores(evaluations: Mapping[str, Evaluation], as_json: bool) -> None:
         print(json.dumps(results))
 
 
-def write_plot(evaluations: Mapping[str, Evaluation], folder: Path) -> None:
+def check_plot(folder: Path, guard: Guard) -> None:
+    guard.check(folder / PLOT, marked(PLOT_MARK))
+
+
+def write_plot(evaluations: Mapping[str, Evaluation], folder: Path, guard: Guard) -> None:
     if seen := evaluations.get(WITH_PHOTOS):
-        with replacing(folder / "f1-by-iou.svg") as scratch:
-            scratch.write_text(f1_plot(seen.trials, seen.decided), encoding="utf-8")
-    tell(f"wrote {folder / 'f1-by-iou.svg'}" if seen else "no plot: this split has no photos")
+        guard.write(folder / PLOT, [PLOT_MARK, f1_plot(seen.trials, seen.decided).encode()], marked(PLOT_MARK))
+    tell(f"wrote {folder / PLOT}" if seen else "no plot: this split has no photos")

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import deixis
-from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Photo, Quality, Threads
+from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
 from deixis.cli.pictures import check_photo, draw_on
+from deixis.cli.streams import printing_beside
 
 
 def same(
@@ -19,6 +20,7 @@ def same(
     ] = None,
     as_json: AsJson = False,
     draw: Draw = None,
+    overwrite: Overwrite = False,
     model: ModelFolder = None,
     quality: Quality = "fast",
     threads: Threads = None,
@@ -29,14 +31,16 @@ def same(
     from deixis.paraphrase.asking import read_pair
 
     read_pair(first, second, context)
-    check_photo(photo, draw)
+    guard = check_photo(photo, draw, overwrite)
 
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
     scene = loaded.see(photo)
     comparison = loaded.compare(scene, first, second, context=context)
-    print(json.dumps(scene.heading() | comparison.to_dict()) if as_json else "\n".join(comparison_lines(comparison)))
+    lines = [json.dumps(scene.heading() | comparison.to_dict())] if as_json else comparison_lines(comparison)
+    with printing_beside(draw):
+        print(*lines, sep="\n")
     if draw:
-        draw_on(photo, scene, comparison.marks(), draw)
+        draw_on(photo, scene, comparison.marks(), draw, guard)
     raise Exit(0 if comparison else 1)
 
 
@@ -46,6 +50,7 @@ def group(
     captions: Annotated[bool, Option("--captions", help="The texts are captions: link their noun phrases.")] = False,
     as_json: AsJson = False,
     draw: Draw = None,
+    overwrite: Overwrite = False,
     model: ModelFolder = None,
     quality: Quality = "fast",
     threads: Threads = None,
@@ -56,13 +61,14 @@ def group(
     from deixis.paraphrase.asking import read_many
 
     read_many(texts, captions)
-    check_photo(photo, draw)
+    guard = check_photo(photo, draw, overwrite)
 
     loaded = deixis.load(model, quality=quality, threads=threads, device=device)
     scene = loaded.see(photo)
     groups = loaded.group(scene, texts, captions=captions)
-    for each in groups:
-        print(json.dumps(scene.heading() | each.to_dict()) if as_json else group_line(each, numbered=captions))
+    with printing_beside(draw):
+        for each in groups:
+            print(json.dumps(scene.heading() | each.to_dict()) if as_json else group_line(each, numbered=captions))
     if draw:
-        draw_on(photo, scene, [each.marks() for each in groups], draw)
+        draw_on(photo, scene, [each.marks() for each in groups], draw, guard)
     raise Exit(0 if any(each.match for each in groups) else 1)

@@ -5,42 +5,42 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from deixis.errors import DeixisError
-
 if TYPE_CHECKING:
     from deixis.answer import Answer
     from deixis.drawing import Mark
+    from deixis.storage import Guard
     from deixis.vision.scene import Scene
 
 MOST_FIGURES = 8  # more would not fit in the 16,383 rows of a WebP file
 
 
-def check_photo(photo: Path, draw: Path | None) -> None:
+def check_photo(photo: Path, draw: Path | None, overwrite: bool) -> "Guard":
     """Bad input is refused before the model loads, which on first use means a download."""
-    from deixis.drawing import picture_format
+    from deixis.drawing import check_drawing
     from deixis.photos import read_photo
+    from deixis.storage import Guard, among
 
     read_photo(photo, min_pixels=1)
+    guard = Guard(overwrite, {"the photo itself": among([photo])})
     if draw:
-        picture_format(draw)
-        if draw.exists() and draw.samefile(photo):
-            raise DeixisError(f"{draw}: is the photo itself; draw to another file.")
+        check_drawing(draw, guard)
+    return guard
 
 
-def draw_on(photo: Path, scene: "Scene", marks: Sequence[Sequence["Mark"]], out: Path) -> None:
-    from deixis.drawing import draw_marks, save_picture
+def draw_on(photo: Path, scene: "Scene", marks: Sequence[Sequence["Mark"]], out: Path, guard: "Guard") -> None:
+    from deixis.drawing import draw_marks, save_drawing
     from deixis.photos import read_photo
 
-    save_picture(draw_marks(read_photo(photo).image, (scene.width, scene.height), marks), out)
+    save_drawing(draw_marks(read_photo(photo).image, (scene.width, scene.height), marks), out, guard)
 
 
-def draw_reasoning(photo: Path, answers: Sequence["Answer"], out: Path) -> None:
-    from deixis.drawing import save_picture
+def draw_reasoning(photo: Path, answers: Sequence["Answer"], out: Path, guard: "Guard") -> None:
+    from deixis.drawing import save_drawing
     from deixis.explaining import describe, draw_figure
     from deixis.photos import read_photo
 
     if len(answers) > MOST_FIGURES:
         print(f"{out}: shows only the boxes; give at most {MOST_FIGURES} texts to see their steps.", file=sys.stderr)
-        draw_on(photo, answers[0].scene, [answer.marks(explain=True) for answer in answers], out)
+        draw_on(photo, answers[0].scene, [answer.marks(explain=True) for answer in answers], out, guard)
     else:
-        save_picture(draw_figure(read_photo(photo).image, [describe(answer) for answer in answers]), out)
+        save_drawing(draw_figure(read_photo(photo).image, [describe(answer) for answer in answers]), out, guard)

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 import deixis
-from deixis.cli.folders import Every, Ray, tell_skipped
-from deixis.cli.options import AsJson, Device, ModelFolder, Quality, Threads
+from deixis.cli.folders import Every, Exclude, Ray, tell_skipped
+from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Quality, Threads
+from deixis.cli.streams import printing_beside
+from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
     from deixis.collection.hit import Hit
@@ -25,6 +27,7 @@ def index(
     folder: Annotated[Path, Argument(metavar="FOLDER", readable=False)],
     location: IndexLocation = None,
     every: Every = None,
+    exclude: Exclude = None,
     ray: Ray = None,
     forget: Annotated[bool, Option("--forget", help="Take the folder's photos out of the index.")] = False,
     model: ModelFolder = None,
@@ -36,10 +39,12 @@ def index(
     from deixis.collection.index import Index
 
     opened = Index(location, partial(deixis.load, model, quality=quality, threads=threads, device=device))
+    if forget and exclude:
+        raise DeixisError("--forget: takes no --exclude; to drop the files that match, leave out --forget.")
     if forget:
         print(f"{opened.location}: {opened.forget(folder)} removed")
         return
-    report = opened.update(folder, every, ray)
+    report = opened.update(folder, every, ray, exclude=exclude or ())
     tell_skipped(report.skipped)
     print(
         f"{opened.location}: {report.added} added, {report.changed} changed, {report.removed} removed, "
@@ -57,6 +62,7 @@ def search(
     shortlist: Annotated[int | None, Option(metavar="N", help="Reason over this many photos.")] = None,
     draw: Annotated[Path | None, Option(metavar="OUT", help="Write a contact sheet.")] = None,
     crops: Annotated[Path | None, Option(metavar="DIR", help="Write each box to this new or empty folder.")] = None,
+    overwrite: Overwrite = False,
     model: ModelFolder = None,
     threads: Threads = None,
     device: Device = "cpu",
@@ -65,19 +71,22 @@ def search(
     from deixis.collection import sheets
     from deixis.collection.index import Index
     from deixis.progress import tell
+    from deixis.storage import Guard
 
     opened = Index(location, partial(deixis.load, model, threads=threads, device=device))
-    sheets.check_outputs(draw, crops, limit)
+    guard = Guard(overwrite, {"a photo of the index": opened.holds})
+    sheets.check_outputs(draw, crops, limit, guard)
     hits = opened.search(text, limit, min_confidence, shortlist=shortlist, all_boxes=all_boxes)
-    for hit in hits:
-        print(json.dumps(hit.to_dict()) if as_json else "\n".join(_lines(hit)))
+    with printing_beside(draw):
+        for hit in hits:
+            print(json.dumps(hit.to_dict()) if as_json else "\n".join(_lines(hit)))
     if not hits:
         tell("Nothing fits. To see the closest photos, add --min-confidence 0.")
         raise Exit(1)
+    if crops:  # first, since the sheet may go into their folder
+        sheets.save_crops(hits, crops, guard)
     if draw:
-        sheets.save_sheet(hits, draw)
-    if crops:
-        sheets.save_crops(hits, crops)
+        sheets.save_sheet(hits, draw, guard)
 
 
 def _lines(hit: "Hit") -> Iterator[str]:

@@ -10,6 +10,7 @@ from deixis.collection.labels import Doubt, Label, Labelled
 from deixis.collection.walking import File, Skipped
 from deixis.errors import DeixisError
 from deixis.progress import tell
+from deixis.storage import refusing_unwritable
 
 FORMAT = 1
 # The lock is held to the end, and needs no shared memory. A power cut may lose the last commits, but harms none.
@@ -66,6 +67,8 @@ class Journal:
 @contextmanager
 def open_journal(path: Path, settings: str) -> Iterator[Journal]:
     """`settings` is the fingerprint of all that the labels depend on. The file goes once the run has finished."""
+    with refusing_unwritable(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=0)) as database:
             database.executescript(LOCKING)

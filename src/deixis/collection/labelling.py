@@ -3,14 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from deixis.collection import cluster
-from deixis.collection.formats.destination import Destination
+from deixis.collection.formats.destination import Destination, folders_written
 from deixis.collection.formats.export import Export
+from deixis.collection.inputs import held_by, listed_in
 from deixis.collection.journal import Journal, open_journal
 from deixis.collection.labeller import IndexedFile, Labeller
 from deixis.collection.location import default_index
@@ -21,10 +23,11 @@ from deixis.datasets.classes import check_limit
 from deixis.errors import DeixisError
 from deixis.model import Model, load
 from deixis.progress import tell, track
-from deixis.storage import fingerprint
+from deixis.storage import Guard, among, fingerprint, real_path
 
 if TYPE_CHECKING:
     from deixis.collection.holdings import StoredScenes
+    from deixis.collection.index import Index
 
 Place: TypeAlias = str | os.PathLike[str]
 
@@ -61,6 +64,7 @@ def label(
     draw: Place | None = None,
     overwrite: bool = False,
     every: float | None = None,
+    exclude: Sequence[str] = (),
     image_url: str | None = None,
     index: Place | None = None,
     ray: str | None = None,
@@ -74,7 +78,9 @@ def label(
         limit: The most boxes of a class in a photo. This and `min_confidence` serve classes without their own.
         sample: Label only this many files, spread over the folder.
         draw: A folder for each picture with its boxes. It may stand in for `out`.
+        overwrite: Replace the files that are in the way. A photo of the folder or of the index is never replaced.
         every: Take videos too, one frame in this many seconds.
+        exclude: Globs of files and subfolders to leave out.
         image_url: Where Label Studio finds the folder, if not among its local files.
         index: The index to take scenes from. By default the usual one, if there is one.
         ray: The address of a Ray cluster to work on.
@@ -86,14 +92,21 @@ def label(
     cluster.check_address(ray)
     if image_url is not None and format != "label-studio":
         raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
-    destination = Destination(format, _path(out), _path(draw), overwrite, videos=every is not None)
-    listing = walk(folder, leave_out=[each.path for each in destination.outputs])
+    loader = cache(lambda: model if isinstance(model, Model) else model())
+    listing = walk(folder, leave_out=folders_written(format, _path(out), _path(draw)), exclude=exclude)
+    inputs = {"the class file": among([classes]), "or holds one of the photos to label": listed_in(listing)}
+    if opened := _index(index, loader):
+        inputs["or holds a photo of the index"] = held_by(opened)
+    run = fingerprint(str(listing.folder), wanted, format, sample, every and float(every))
+    destination = Destination(format, _path(out), _path(draw), Guard(overwrite, inputs), every is not None, run)
     destination.check(listing.folder)
+    own = {real_path(each.path) for each in destination.outputs}
+    listing = replace(listing, files=[file for file in listing.files if listing.folder / file.path not in own])
     if not listing.files:
         raise _nothing_to_label(folder, listing.skipped)
 
-    loaded = model if isinstance(model, Model) else model()
-    labeller = Labeller(listing.folder, wanted, every, _stored(index, loaded, listing, every))
+    loaded = loader()
+    labeller = Labeller(listing.folder, wanted, every, opened and _stored(opened, listing, every, index is not None))
     settings = fingerprint(str(listing.folder), wanted, every and float(every), cluster.model_fingerprint(loaded))
     with open_journal(destination.outputs[0].scratch("sample" if sample else "run"), settings) as journal:
         if sample:
@@ -108,6 +121,7 @@ def label(
         if pictures := len(journal):
             destination.write(Export(listing.folder, [each.name for each in wanted], journal, image_url=image_url))
         counts = Counter(label.class_id for picture in journal for label in picture.labels)
+    destination.finish()
     if not pictures:
         raise _nothing_to_label(folder, skipped)
     boxes = {each.name: counts[class_id] for class_id, each in enumerate(wanted)}
@@ -133,7 +147,7 @@ def _fill(
     return skipped, from_index
 
 
-def _stored(location: Place | None, model: Model, listing: Listing, every: float | None) -> "StoredScenes | None":
+def _index(location: Place | None, model: Callable[[], Model]) -> "Index | None":
     if location is None:
         usual = default_index()
         if not ("://" in usual or Path(usual).expanduser().is_dir()) or not find_spec("lancedb"):
@@ -143,8 +157,12 @@ def _stored(location: Place | None, model: Model, listing: Listing, every: float
     index = Index(location, model)
     if location is not None and not index.exists():
         raise DeixisError(f"{location}: holds no index; make one with `deixis index FOLDER`, or leave --index out.")
-    if not (stored := index.stored(listing.folder, listing.files, every)) and location is not None:
-        tell(f"{location} holds none of these files as they are now, at this quality, so each is seen anew.")
+    return index
+
+
+def _stored(index: "Index", listing: Listing, every: float | None, was_named: bool) -> "StoredScenes | None":
+    if not (stored := index.stored(listing.folder, listing.files, every)) and was_named:
+        tell(f"{index.location} holds none of these files as they are now, at this quality, so each is seen anew.")
     return stored or None
 
 

@@ -2,34 +2,35 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
 from deixis.collection.hit import Hit
-from deixis.drawing import PALETTE, picture_format, save_picture
+from deixis.drawing import PALETTE, check_drawing, encode, photo_ending, picture_format, save_drawing, software_of
 from deixis.errors import DeixisError
 from deixis.progress import tell
-from deixis.storage import is_vacant
+from deixis.storage import Guard, among, is_vacant, refusing_unwritable
 
 TILE, CAPTION, GAP = (400, 300), 26, 8  # pixels
 MAX_TILES = 400
 BACKGROUND = "#222222"
+CROP = "deixis crop"  # in place of a drawing's mark, since crops are kept as data
+CAUTIOUS = Guard()
 
 
-def check_outputs(sheet: Path | None, crops: Path | None, limit: int) -> None:
+def check_outputs(sheet: Path | None, crops: Path | None, limit: int, guard: Guard) -> None:
     if sheet:
-        picture_format(sheet)
+        check_drawing(sheet, guard)
         if limit > MAX_TILES:
             raise DeixisError(f"{sheet}: a contact sheet holds {MAX_TILES} photos at most; lower the limit.")
-    if crops and not is_vacant(crops):
-        raise DeixisError(f"{crops}: is not empty; give a new or empty folder for the crops.")
+    if crops:
+        _earlier_crops(crops, guard)
 
 
-def save_sheet(hits: Sequence[Hit], path: Path) -> None:
-    if path.exists() and any(hit.path.exists() and path.samefile(hit.path) for hit in hits):
-        raise DeixisError(f"{path}: is one of the photos found; draw to another file.")
-    save_picture(contact_sheet(hits), path)
+def save_sheet(hits: Sequence[Hit], path: Path, guard: Guard = CAUTIOUS) -> None:
+    save_drawing(contact_sheet(hits), path, _sparing(hits, guard))
 
 
 def contact_sheet(hits: Sequence[Hit]) -> Image.Image:
@@ -43,12 +44,34 @@ def contact_sheet(hits: Sequence[Hit]) -> Image.Image:
     return sheet
 
 
-def save_crops(hits: Sequence[Hit], folder: Path) -> None:
-    """At full resolution, named by the hit's rank and file."""
+def save_crops(hits: Sequence[Hit], folder: Path, guard: Guard = CAUTIOUS) -> None:
+    """At full resolution, named by the hit's rank and file. They take the place of all earlier crops there."""
+    guard = _sparing(hits, guard)
+    with refusing_unwritable(folder):
+        for path in _earlier_crops(folder, guard):
+            path.unlink()
     for rank, hit in enumerate(hits, 1):
         name = f"{rank:0{len(str(len(hits)))}}-{hit.path.stem[:50]}" + f"-frame{hit.frame}" * (hit.frame is not None)
         for number, crop in enumerate(_crops(hit), 1):
-            save_picture(crop, folder / f"{name}{f'-{number}' * (len(hit.answer.matches) > 1)}.jpg")
+            path = folder / f"{name}{f'-{number}' * (len(hit.answer.matches) > 1)}{photo_ending(*crop.size)}"
+            guard.write(path, [encode(crop, picture_format(path), CROP)])
+
+
+def _earlier_crops(folder: Path, guard: Guard) -> list[Path]:
+    """Refuses the folder unless they may go."""
+    with refusing_unwritable(folder):
+        if folder.exists() and not folder.is_dir():
+            raise DeixisError(f"{folder}: is a file; give a folder for the crops.")
+        if not (guard.overwrite or is_vacant(folder)):
+            raise DeixisError(f"{folder}: is not empty; give a new folder, or add --overwrite to replace its crops.")
+        earlier = [path for path in folder.glob("*") if path.is_file() and software_of(path) == CROP]
+    for path in earlier:
+        guard.check(path)
+    return earlier
+
+
+def _sparing(hits: Sequence[Hit], guard: Guard) -> Guard:
+    return replace(guard, inputs={"one of the photos found": among(hit.path for hit in hits), **guard.inputs})
 
 
 def _crops(hit: Hit) -> Iterator[Image.Image]:

@@ -6,13 +6,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from deixis.datasets.refer import Refer
-from deixis.errors import DeixisError
 from deixis.evaluation.outcomes import Outcome
 from deixis.model import Model
 from deixis.reasoning.weights import CARD, DEFAULT, GLOSSARY, TENSORS
-from deixis.storage import fingerprint, replacing
+from deixis.storage import Guard, among, fingerprint, real_path
 
 FORMAT = 1
+RESULTS = (".jsonl", ".html", ".svg")  # no file of a benchmark's or a model's folder ends so
 
 
 def configuration_of(model: Model, boxes: str) -> dict[str, object]:
@@ -29,17 +29,30 @@ def configuration_of(model: Model, boxes: str) -> dict[str, object]:
     }
 
 
-def refuse_overwriting(path: Path, inputs: Iterable[Path]) -> None:
-    """No file of a benchmark's or a model's folder is in JSON Lines, so that is all that may be replaced there."""
-    for given in inputs if path.is_file() else ():
-        place = refs.folder if (refs := Refer.at(given)) else given
-        is_inside = path.resolve().is_relative_to(place.resolve()) and path.suffix != ".jsonl"
-        if is_inside or (given.exists() and path.samefile(given)):
-            raise DeixisError(f"{path}: is the data itself; write the predictions to another file.")
+def evaluation_guard(overwrite: bool, sources: Iterable[Path | None], photos: Iterable[Path | None] = ()) -> Guard:
+    """`sources` are the files and folders that the evaluation reads."""
+    given = list(filter(None, sources))
+    places = [real_path(refs.folder if (refs := Refer.at(each)) else each) for each in given]
+
+    def is_data(path: Path) -> bool:
+        real = real_path(path)
+        return among(given)(path) or (real.suffix not in RESULTS and any(map(real.is_relative_to, places)))
+
+    return Guard(overwrite, {"one of the data's photos": among(set(photos)), "the data itself": is_data})
 
 
-def write_predictions(outcomes: Iterable[Outcome], configuration: Mapping[str, object], path: Path) -> None:
+def are_predictions(path: Path) -> bool:
+    """Whether `write_predictions` wrote every line."""
+    with path.open("rb") as file:
+        try:
+            return all("deixis" in json.loads(line)["configuration"].keys() for line in file)  # noqa: SIM118
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return False
+
+
+def write_predictions(
+    outcomes: Iterable[Outcome], configuration: Mapping[str, object], path: Path, guard: Guard
+) -> None:
     """Each line carries the configuration, so files can be joined, sorted and filtered."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for outcome in outcomes:
-            print(json.dumps(outcome.to_dict() | {"format": FORMAT, "configuration": configuration}), file=file)
+    rows = (outcome.to_dict() | {"format": FORMAT, "configuration": configuration} for outcome in outcomes)
+    guard.write(path, (f"{json.dumps(row)}\n".encode() for row in rows), are_predictions)

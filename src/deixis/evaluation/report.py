@@ -17,8 +17,10 @@ from deixis.evaluation.rules import score_by_rules
 from deixis.evaluation.scores import calibration_error, grouped, reliability, share_of
 from deixis.language import Expression
 from deixis.photos import read_photo
-from deixis.storage import replacing
+from deixis.storage import Guard, marked
 
+PAGE = "report.html"
+TITLE = "<title>deixis evaluation</title>"
 GALLERY = 60
 STYLE = """
 :root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif }
@@ -30,7 +32,11 @@ figure { margin: 0 } img { width: 100%; aspect-ratio: 1; object-fit: contain }
 """
 
 
-def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str = "detected") -> Path:
+def check_report(folder: Path, guard: Guard) -> None:
+    guard.check(folder / PAGE, marked(TITLE.encode()))
+
+
+def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str, guard: Guard) -> Path:
     scored = score_by_rules(outcomes, boxes)
     single = [each for each in outcomes if each.has_one_answer]
     scores = [
@@ -51,15 +57,14 @@ def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str = "detect
     shown = random.Random(0).sample(failures, min(GALLERY, len(failures)))
     page = (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<title>deixis evaluation</title><style>{STYLE}</style>"
+        f"{TITLE}<style>{STYLE}</style>"
         f"<h1>Evaluation of {len(outcomes):,} rows</h1><p>Boxes: {escape(boxes)}</p><main>"
         + "".join(f"<section><h2>{title}</h2>{body}</section>" for title, body in sections.items())
         + f"</main><h2>Failures: {len(shown)} of {len(failures):,}, drawn at random</h2>"
         + f'<div class="gallery">{"".join(map(_figure, shown))}</div></html>'
     )
-    with replacing(folder / "report.html") as scratch:
-        scratch.write_text(page, encoding="utf-8")
-    return folder / "report.html"
+    guard.write(folder / PAGE, [page.encode()], marked(TITLE.encode()))
+    return folder / PAGE
 
 
 def reliability_plot(outcomes: Sequence[Outcome]) -> str:

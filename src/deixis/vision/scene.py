@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 from deixis.backbone.cache import LABELS
 from deixis.backbone.spec import EMBEDDING_WIDTH
 from deixis.errors import DeixisError
-from deixis.storage import replacing
+from deixis.storage import Guard, among, cache_folder, marked
+from deixis.versions import check_version
 from deixis.vision.colours import COLOUR_WIDTH, NAMES, name_shares
 
 FORMAT = 1
@@ -61,8 +62,12 @@ class Regions:
             array = np.array(getattr(self, name), dtype)
             if array.shape != (len(self.xyxy), *shape):
                 raise ValueError(f"{name} has the shape {array.shape}")
+            if not np.isfinite(array).all():
+                raise ValueError(f"{name} is not finite")
             array.flags.writeable = False
             object.__setattr__(self, name, array)
+        if ((self.label < 0) | (self.label >= len(LABELS))).any():
+            raise ValueError("label is out of range")
 
     def __len__(self) -> int:
         return len(self.xyxy)
@@ -117,12 +122,18 @@ class Scene:
         """How every JSON result about this photo begins."""
         return {"image": self.name, "width": self.width, "height": self.height}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a safetensors file. It includes the preview of the photo."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a safetensors file. It includes the preview of the photo.
+
+        Args:
+            overwrite: Replace a file that is no saved scene. The scene's own photo is never replaced.
+        """
         header = {name: getattr(self, name) for name in HEADER} | {"format": FORMAT}
         arrays = self.regions.columns() | {"preview": np.frombuffer(self.preview, np.uint8)}
-        with replacing(Path(path)) as scratch:
-            scratch.write_bytes(safetensors.numpy.save(arrays, {"deixis.scene": json.dumps(header)}))
+        content = safetensors.numpy.save(arrays, {"deixis.scene": json.dumps(header)})
+        is_cached = Path(path).suffix == ".scene" and Path(path).is_relative_to(cache_folder())  # it may be damaged
+        guard = Guard(overwrite or is_cached, {"the photo itself": among([self.name])}, "overwrite=True")
+        guard.write(Path(path), [content], marked(b'"__metadata__":{"deixis.scene":'))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -130,11 +141,13 @@ class Scene:
             with safe_open(path, "numpy") as file:
                 header = json.loads(file.metadata()["deixis.scene"])
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            if header.pop("format") != FORMAT:
-                raise DeixisError(f"{path}: this scene was saved by a newer deixis; upgrade deixis.")
+            check_version(path, "this scene", header.pop("format"), FORMAT)
             preview = arrays.pop("preview").tobytes()
-            return cls(Regions(**arrays), preview=preview, **header)
+            scene = cls(Regions(**arrays), preview=preview, **header)
+            if not all(isinstance(side, int) and side > 0 for side in (scene.width, scene.height)):
+                raise ValueError("its size is not in whole pixels")
+            return scene
         except FileNotFoundError as error:
             raise DeixisError(f"{path}: no such file; check the path.") from error
-        except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
             raise DeixisError(f"{path}: not a saved scene, or damaged; see the photo again.") from error

@@ -20,7 +20,9 @@ def write_coco(export: Export, out: Path) -> None:
 
 def _images(export: Export) -> Iterator[dict[str, Any]]:
     for number, picture in enumerate(export.pictures, 1):
-        name = export.path_of(picture, export.folder)
+        # Readers such as FiftyOne look a relative name up among the files under the folder, so ".." finds nothing.
+        file = export.file_of(picture)
+        name = (file.relative_to(export.folder) if file.is_relative_to(export.folder) else file).as_posix()
         image = {"id": number, "file_name": name, "width": picture.width, "height": picture.height}
         if picture.frame is not None:
             image |= {"video": picture.file.path, "frame": picture.frame, "seconds": picture.seconds}

@@ -1,13 +1,12 @@
 """What every writer is given."""
 
 import json
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
-from deixis.collection.formats.pictures import flat_name
+from deixis.collection.formats.pictures import copy_name
 from deixis.collection.journal import Journal
 from deixis.collection.labels import Labelled
 
@@ -18,20 +17,21 @@ class Export:
     names: Sequence[str]
     """Of the classes, by id."""
     pictures: Journal
-    frames: Path | None = None
-    """Where the frames of videos lie as files, for the formats that need that."""
     image_url: str | None = None
+    converted: Set[str] = frozenset()
+    """The photos that the format's reader cannot show."""
+    copies: Path | None = None
+    """Where those photos and the frames of videos lie as files, for the formats that link to them."""
 
-    @property
-    def has_frames(self) -> bool:
-        return any(picture.frame is not None for picture in self.pictures)
+    def is_copied(self, picture: Labelled) -> bool:
+        return picture.frame is not None or picture.file.path in self.converted
 
-    def path_of(self, picture: Labelled, start: Path) -> str:
-        """The way from `start` to the picture's file, with forward slashes."""
-        if picture.frame is None:
-            return picture.file.path if start == self.folder else _way(self.folder / picture.file.path, start)
-        assert self.frames, "frames are written whenever videos are taken"
-        return _way(self.frames / f"{flat_name(picture)}.jpg", start)
+    def file_of(self, picture: Labelled) -> Path:
+        """Absolute."""
+        if not self.is_copied(picture):
+            return self.folder / picture.file.path
+        assert self.copies, "copies are written whenever labels link to them"
+        return self.copies / copy_name(picture)
 
 
 def write_array(file: TextIO, items: Iterable[Any]) -> None:
@@ -39,7 +39,3 @@ def write_array(file: TextIO, items: Iterable[Any]) -> None:
     file.write("[")
     file.writelines((",\n" if index else "\n") + json.dumps(item) for index, item in enumerate(items))
     file.write("\n]")
-
-
-def _way(path: Path, start: Path) -> str:
-    return os.path.relpath(path, start).replace(os.sep, "/")

@@ -1,8 +1,9 @@
-"""The picture files of an export: copies for training, frames of videos, and previews."""
+"""The picture files of an export: copies for training, frames of videos, copies for browsers, and previews."""
 
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +12,7 @@ from PIL import Image
 from deixis.collection.labels import Labelled
 from deixis.collection.video import open_video
 from deixis.collection.walking import unreadable
-from deixis.drawing import Mark, draw_marks
+from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_ending, picture_format
 from deixis.errors import DeixisError
 from deixis.photos import read_photo
 from deixis.photos.formats import open_picture
@@ -20,6 +21,7 @@ from deixis.storage import fingerprint
 
 PREVIEW_PIXELS = 1_000_000
 READ_EVERYWHERE = {"JPEG": ".jpg", "PNG": ".png"}
+SHOWN_BY_BROWSERS = {"JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP"}
 
 
 def flat_name(picture: Labelled) -> str:
@@ -28,18 +30,34 @@ def flat_name(picture: Labelled) -> str:
     return f"{stem}-{fingerprint(picture.file.path)[:12]}" + ("" if picture.frame is None else f"-{picture.frame:06}")
 
 
+def copy_name(picture: Labelled) -> str:
+    return flat_name(picture) + photo_ending(picture.width, picture.height)
+
+
+def hidden_from_browsers(folder: Path, pictures: Iterable[Labelled]) -> set[str]:
+    """The photos that a browser cannot show as deixis saw them: HEIC, TIFF, and 16-bit grey, often near black."""
+    hidden = set()
+    for picture, path in _sources(folder, (each for each in pictures if each.frame is None)):
+        assert isinstance(path, Path)
+        with opened(path) as file:
+            image = open_picture(file)
+            if image.format not in SHOWN_BY_BROWSERS or image.mode.startswith("I"):
+                hidden.add(picture.file.path)
+    return hidden
+
+
 def portable(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, str, bytes]]:
     """An ending and content that every reader shows upright. A plain JPEG or PNG is left as it is."""
     for picture, source in _sources(folder, pictures):
         if isinstance(source, Path) and (plain := _plain(source)):
             yield picture, *plain
         else:
-            yield picture, ".jpg", _jpeg(read_photo(source).image)
+            yield picture, photo_ending(picture.width, picture.height), _upright(picture, source)
 
 
-def write_frames(folder: Path, pictures: Iterable[Labelled], out: Path) -> None:
-    for picture, ending, content in portable(folder, (each for each in pictures if each.frame is not None)):
-        (out / f"{flat_name(picture)}{ending}").write_bytes(content)
+def write_copies(folder: Path, pictures: Iterable[Labelled], out: Path) -> None:
+    for picture, source in _sources(folder, pictures):
+        (out / copy_name(picture)).write_bytes(_upright(picture, source))
 
 
 def write_previews(folder: Path, pictures: Iterable[Labelled], names: Sequence[str], out: Path) -> None:
@@ -49,7 +67,7 @@ def write_previews(folder: Path, pictures: Iterable[Labelled], names: Sequence[s
             marks[class_id].append(Mark(xyxy, f"{names[class_id]} {confidence:.0%}"))
         image = read_photo(source, min_pixels=PREVIEW_PIXELS).image
         drawn = draw_marks(image, (picture.width, picture.height), marks if any(marks) else [[Mark(None, "no match")]])
-        (out / f"{flat_name(picture)}.jpg").write_bytes(_jpeg(drawn))
+        (out / f"{flat_name(picture)}.jpg").write_bytes(encode(drawn, "JPEG", DRAWING))
 
 
 def _sources(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, Path | Image.Image]]:
@@ -73,18 +91,25 @@ def _sources(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Label
                 yield picture, frame.image
 
 
-def _plain(path: Path) -> tuple[str, bytes] | None:
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedReader]:
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise DeixisError(str(unreadable(str(path), error))) from error
+
+
+def _plain(path: Path) -> tuple[str, bytes] | None:
+    with opened(path) as file:
+        content = file.read()
     image = open_picture(io.BytesIO(content))
     ending = READ_EVERYWHERE.get(image.format or "")
     is_plain = ending and image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
     return (ending, content) if ending and is_plain else None
 
 
-def _jpeg(image: Image.Image) -> bytes:
+def _upright(picture: Labelled, source: Path | Image.Image) -> bytes:
     content = io.BytesIO()
-    image.save(content, "JPEG", quality=95)
+    read_photo(source).image.save(content, picture_format(Path(copy_name(picture))), quality=95)
     return content.getvalue()

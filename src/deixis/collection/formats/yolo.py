@@ -3,14 +3,16 @@
 Photos are copied, never linked: a trainer may save a JPEG again in place, and the original must not change.
 """
 
+import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from deixis.collection.formats.export import Export
-from deixis.collection.formats.pictures import flat_name, portable
+from deixis.collection.formats.pictures import flat_name, opened, portable
 from deixis.collection.labels import Label, Labelled
+from deixis.collection.walking import File
 from deixis.progress import tell, track
 from deixis.storage import fingerprint
 
@@ -18,23 +20,37 @@ VAL_SHARE = 0.2
 
 
 def write_yolo(export: Export, out: Path) -> None:
-    val = val_files(Counter(picture.file.path for picture in export.pictures))
+    original = originals(export.folder, {picture.file for picture in export.pictures})
+    val = val_files(Counter(original[picture.file.path] for picture in export.pictures))
     for split in ("train", "val"):
         (out / "images" / split).mkdir(parents=True)
         (out / "labels" / split).mkdir(parents=True)
     for picture, ending, content in track(portable(export.folder, export.pictures), "Copying", len(export.pictures)):
-        split, name = "val" if picture.file.path in val else "train", flat_name(picture)
+        split, name = "val" if original[picture.file.path] in val else "train", flat_name(picture)
         (out / "images" / split / f"{name}{ending}").write_bytes(content)
         lines = "".join(_line(picture, label) for label in picture.labels)
         (out / "labels" / split / f"{name}.txt").write_text(lines, encoding="utf-8")
     if not val:
-        tell("One file cannot be split, so data.yaml validates on the training pictures.")
+        tell("One file, or copies of one, cannot be split, so data.yaml validates on the training pictures.")
     # Without `path`, the folders are found beside this file, wherever it is moved. A JSON list is YAML too.
     (out / "data.yaml").write_text(
         f"train: images/train\nval: images/{'val' if val else 'train'}\n"
         f"nc: {len(export.names)}\nnames: {json.dumps(list(export.names), ensure_ascii=False)}\n",
         encoding="utf-8",
     )
+
+
+def originals(folder: Path, files: Collection[File]) -> dict[str, str]:
+    """For each path, the first path with the same bytes. A copy in val would score what training has seen."""
+    sizes, first, original = Counter(file.size for file in files), dict[object, str](), {}
+    for file in sorted(files, key=lambda file: file.path):
+        original[file.path] = first.setdefault(_digest(folder / file.path) if sizes[file.size] > 1 else file, file.path)
+    return original
+
+
+def _digest(path: Path) -> bytes:
+    with opened(path) as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def val_files(pictures: Mapping[str, int]) -> set[str]:
