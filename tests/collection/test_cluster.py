@@ -2,12 +2,14 @@
 
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +19,7 @@ from deixis.bundle import copy_finder
 from deixis.collection import cluster
 from deixis.collection.index import Index
 from deixis.collection.labelling import label
-from deixis.collection.walking import walk
+from deixis.collection.walking import File, walk
 from deixis.storage import cache_folder
 
 # It ends when its input closes, so it cannot outlive the tests.
@@ -81,6 +83,7 @@ def on_ray(model):
                 words = [sys.executable, "-c", COMMAND, *arguments, "--every", "1", "--threads", "1", "--ray", address]
                 done = subprocess.run(words, capture_output=True, text=True, env=environment, timeout=600)
                 assert done.returncode == 0, done.stderr
+                assert "ray_remote_args" not in done.stderr
                 assert Path("workers/killed").read_text() == "2", "two workers were at work when one was killed"
                 workers = [sign.name.partition("-")[0] for sign in Path("workers").glob("*-*")]
                 assert len(workers) == len(set(workers)), "each loaded the model once"
@@ -125,6 +128,14 @@ def test_a_wrong_address_is_refused_at_once():
         for address in (f"127.0.0.1:{closed.getsockname()[1]}", "head", "ray://head:10001", "head:port", ""):
             with pytest.raises(deixis.DeixisError, match="no Ray cluster answers there"):
                 cluster.check_address(address)
+
+
+def test_a_batch_that_keeps_ending_its_worker_stops_the_run(model):
+    worker = cluster._Worker(lambda _, files: files, SimpleNamespace(load=lambda: model), cluster._Attempts().count)
+    files = [File("a.jpg", 1, 1)]
+    *tried, refusal = (pickle.loads(worker({"files": pickle.dumps(files)})["results"]) for _ in range(7))
+    assert tried == [files] * 6
+    assert str(refusal).startswith("a.jpg: the batch from here to a.jpg ended its worker 6 times")
 
 
 def test_a_worker_takes_the_caller_s_quality_and_refuses_another_model(model):

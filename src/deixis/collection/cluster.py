@@ -4,6 +4,7 @@ import logging
 import pickle
 import socket
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -96,16 +97,33 @@ class _Recipe:
         return model
 
 
+class _Attempts:
+    """An actor that counts the starts of each batch. Ray Data has no lasting option to limit its retries."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def count(self, batch: str) -> int:
+        self._counts[batch] += 1
+        return self._counts[batch]
+
+
 class _Worker:
-    def __init__(self, work: Work[Any], recipe: _Recipe) -> None:
-        self._work, self._recipe = work, recipe
+    def __init__(self, work: Work[Any], recipe: _Recipe, count_attempt: Callable[[str], int]) -> None:
+        self._work, self._recipe, self._count_attempt = work, recipe, count_attempt
         self._model: Model | None = None
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         """A refusal travels as a value, so that it reaches the caller as it was raised."""
+        files = pickle.loads(row["files"])
         try:
+            if self._count_attempt(files[0].path) > 1 + RETRIES:
+                raise DeixisError(
+                    f"{files[0].path}: the batch from here to {files[-1].path} ended its worker {1 + RETRIES} times; "
+                    "give the workers more memory or --exclude the file at fault, and a rerun resumes."
+                )
             self._model = self._model or self._recipe.load()
-            return {"results": pickle.dumps(list(self._work(self._model, pickle.loads(row["files"]))))}
+            return {"results": pickle.dumps(list(self._work(self._model, files)))}
         except DeixisError as error:
             return {"results": pickle.dumps(error)}
 
@@ -121,13 +139,13 @@ def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: st
     with _connected(address) as ray:
         workers = max(int(ray.cluster_resources().get("GPU" if on_gpu else "CPU", 0)), 1)
         rows = [{"files": pickle.dumps(batch)} for batch in batches(files, workers)]
+        attempts = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Attempts).remote()
         done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             _Worker,
-            fn_constructor_args=(work, recipe),
+            fn_constructor_args=(work, recipe, lambda batch: ray.get(attempts.count.remote(batch))),
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(rows))),
             num_cpus=1,
             num_gpus=int(on_gpu),
-            max_task_retries=RETRIES,
         )
         for row in done.iter_rows():
             results = pickle.loads(row["results"])
