@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -12,6 +13,7 @@ import pytest
 from PIL import Image
 
 import deixis
+from deixis import runtime
 
 TEXTS = [
     "the cup",
@@ -127,6 +129,20 @@ def test_bad_load_options_are_refused(options):
 def test_cuda_without_its_provider_says_what_to_install():
     with pytest.raises(deixis.DeixisError, match="onnxruntime-gpu"):
         deixis.load(device="cuda")
+
+
+def test_cuda_loads_its_libraries_before_the_first_graph(monkeypatch, capsys):
+    def without_a_driver(*_, **__):
+        print("graph", file=sys.stderr)
+        raise RuntimeError("no driver")
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [runtime.CUDA])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("libraries"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", without_a_driver)
+    for device in ("cpu", "cuda", "cuda:1"):
+        with pytest.raises(deixis.DeixisError, match="no driver"):
+            runtime.Runtime(device=device).open(Path("any.onnx"))
+    assert capsys.readouterr() == ("", "graph\nlibraries\ngraph\ngraph\n")
 
 
 def test_min_confidence_filters_exactly(model, coffee):

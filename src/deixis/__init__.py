@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Answer", "Comparison", "DeixisError", "Group", "Index", "Match", "Model", "Scene", "Trace", "label", "load"]
 
-# ONNX Runtime's official builds report to their maker, unless this is set before they start.
+# ONNX Runtime's official builds and the Hugging Face client report to their makers, unless these are set first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `import deixis` and `deixis --help` load no model runtime.
 _HOMES = {

@@ -1,10 +1,15 @@
 """ONNX Runtime sessions, set up one way."""
 
 import re
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import onnxruntime
 
 from deixis.errors import DeixisError
@@ -12,6 +17,40 @@ from deixis.errors import DeixisError
 Precision = Literal["int8", "float32"]
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+
+class Session:
+    """A graph that never hands on a NaN. Checksums catch damage first, but older files have none."""
+
+    def __init__(self, graph: Path, session: onnxruntime.InferenceSession) -> None:
+        self._graph, self._session = graph, session
+        self.get_inputs, self.get_outputs = session.get_inputs, session.get_outputs
+        self._inputs = [each.name for each in session.get_inputs()]
+
+    def run(self, names: Sequence[str] | None, arrays: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        """The outputs with these names, or all. `arrays` may hold more than the graph takes."""
+        try:
+            outputs = self._session.run(names, {name: arrays[name] for name in self._inputs})
+        except Exception as error:  # the runtime's own errors share no base class
+            raise _refusal(self._graph, "cannot be run", error) from error
+        if any(np.isnan(output).any() for output in outputs if output.dtype.kind == "f"):
+            raise DeixisError(
+                f"{self._graph}: gives NaN, so the model or the scene is damaged; "
+                "see the photo again, or delete the graph's folder and make it again."
+            )
+        return outputs
+
+
+def _refusal(graph: Path, failure: str, error: Exception) -> DeixisError:
+    cause = " ".join(str(error).split())
+    return DeixisError(f"{graph}: {failure} ({cause}); delete its folder and make it again.")
+
+
+@cache
+def _load_cuda_libraries() -> None:
+    """Those that pip installed are on no search path."""
+    with redirect_stdout(sys.stderr):  # it prints what it misses, and stdout holds results alone
+        onnxruntime.preload_dlls()
 
 
 @dataclass(frozen=True)
@@ -37,19 +76,21 @@ class Runtime:
         """A GPU has no fast kernels for these int8 layers."""
         return "int8" if self.device == "cpu" else "float32"
 
-    def open(self, graph: Path) -> onnxruntime.InferenceSession:
+    def open(self, graph: Path) -> Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads or 0
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # errors are raised, and need no second report
         # Each session has its own threads, which would otherwise spin while the next session works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         on_cuda = self.device != "cpu"
+        if on_cuda:
+            _load_cuda_libraries()
         providers = [(CUDA, {"device_id": self.device[5:] or "0"}), CPU] if on_cuda else [CPU]
         try:
-            session = onnxruntime.InferenceSession(graph, options, providers)
+            # On the CPU its fallback would only try again, and print to stdout.
+            session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=on_cuda)
         except Exception as error:  # the runtime's own errors share no base class
-            cause = " ".join(str(error).split())
-            raise DeixisError(f"{graph}: cannot be loaded ({cause}); delete its folder and make it again.") from error
+            raise _refusal(graph, "cannot be loaded", error) from error
         if on_cuda and CUDA not in session.get_providers():
             raise DeixisError(f'device is {self.device!r}, but CUDA did not start; check its driver, or choose "cpu".')
-        return session
+        return Session(graph, session)

@@ -67,5 +67,4 @@ class Judge:
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
     def _run(self, name: str, arrays: Arrays) -> list[np.ndarray]:
-        session = self._session(name)
-        return session.run(None, {each.name: arrays[each.name] for each in session.get_inputs()})
+        return self._session(name).run(None, arrays)

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from deixis.errors import DeixisError
-from deixis.storage import SHIPPED, check_weights, replacing
+from deixis.integrity import are_sound, check_files, checksums_of_trained, damaged
+from deixis.storage import SHIPPED, replacing
+from deixis.versions import check_weights
 
 Variant = Literal["visual", "ungated", "gated"]
 
@@ -14,6 +16,13 @@ FORMAT = 1
 FOLDER = "paraphrases"
 CARD = "paraphrases.json"
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
+GRAPHS = tuple(f"{name}.onnx" for name in ("language", *VARIANTS))
+RELEASED = {  # the checksums of the files that 0.2.0 shipped
+    "language.onnx": "a414b2a7b7590276",
+    "visual.onnx": "bf0bd3bce6447aec",
+    "ungated.onnx": "f651c4eea42d3d15",
+    "gated.onnx": "f3e052827673c423",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class ParaphraseWeights:
     """With `scale`, it calibrates the gated network's logit."""
 
     def save(self) -> None:
-        card = {"format": FORMAT} | asdict(self)
+        card = {"format": FORMAT, "checksums": checksums_of_trained(self.folder, GRAPHS)} | asdict(self)
         del card["folder"]
         with replacing(self.folder / CARD) as scratch:
             scratch.write_text(json.dumps(card) + "\n", encoding="utf-8")
@@ -41,8 +50,13 @@ class ParaphraseWeights:
             card = dict(json.loads((folder / CARD).read_bytes()))
             check_weights(folder, card, FORMAT, scenes)
             del card["format"]
-            return cls(folder, **card)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            check_files(folder, GRAPHS, dict(card.pop("checksums", {})), RELEASED)
+            weights = cls(folder, **card)
+            is_numbered = sorted(weights.vocabulary.values()) == list(range(1, len(weights.vocabulary) + 1))
+            if not (is_numbered and are_sound((card["scale"], card["shift"]))):
+                raise damaged(folder / CARD)
+            return weights
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise DeixisError(
                 f"{folder}: has no readable {CARD}; make it again with `deixis train --task paraphrases`."
             ) from error

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from deixis.errors import DeixisError
 from deixis.reasoning.batch import collate
 from deixis.reasoning.question import Question
 from deixis.reasoning.stages import STAGES, State, run_stages
@@ -36,7 +37,6 @@ class Exported:
     def __init__(self, folder: Path, runtime: Runtime, order: str) -> None:
         self._order = order
         self._sessions = {stage: runtime.open(folder / f"{stage}.onnx") for stage in STAGES}
-        self._inputs = {stage: [x.name for x in session.get_inputs()] for stage, session in self._sessions.items()}
         self._outputs = {
             stage: [x.name.removeprefix(NEXT) for x in session.get_outputs()]
             for stage, session in self._sessions.items()
@@ -46,7 +46,7 @@ class Exported:
         return run_stages(self._run, batch, self._order)
 
     def _run(self, stage: str, state: State) -> State:
-        outputs = self._sessions[stage].run(None, {name: state[name] for name in self._inputs[stage]})
+        outputs = self._sessions[stage].run(None, state)
         return dict(zip(self._outputs[stage], outputs, strict=True))
 
 
@@ -64,12 +64,22 @@ class Reasoner:
             for start in range(0, len(indices), size):
                 batch = indices[start : start + size]
                 state = self._network(collate([questions[index] for index in batch]))
+                _check_verdicts(state, questions[batch[0]])
                 state["present"][[questions[index].scene.blank for index in batch]] = NEVER
                 for row, index in enumerate(batch):
                     verdicts = (state[name][row] for name in ("which", "refined", "fits", "present"))
                     steps = {number: _row(step, row) for number, step in state["trace"].items()}
                     results[index] = Reasoned(questions[index], *verdicts, steps=steps)  # type: ignore[misc]
         return [results[index] for index in range(len(questions))]
+
+
+def _check_verdicts(state: State, question: Question) -> None:
+    """`which` may be infinite, since a head may rule a node out that way."""
+    if np.isnan(state["which"]).any() or not all(np.isfinite(state[x]).all() for x in ("refined", "fits", "present")):
+        raise DeixisError(
+            f"{question.scene}: its scores are not finite, so the weights or the scene are damaged; "
+            "see the photo again, or copy the weights again."
+        )
 
 
 def _row(step: State, row: int) -> State:

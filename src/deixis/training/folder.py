@@ -12,6 +12,7 @@ from deixis.errors import DeixisError
 from deixis.reasoning.weights import CARD
 from deixis.storage import cache_folder, fingerprint, is_vacant, replacing
 from deixis.training.settings import Settings, settings_of
+from deixis.versions import check_version
 
 FORMAT = 1
 UNFINISHED = "unfinished.json"
@@ -27,7 +28,8 @@ def _stored_identity(file: Path) -> str | None:
     """A key that the stored settings lack has its default."""
     try:
         stored = json.loads(file.read_bytes())
-        return _identity(settings_of(stored["settings"]), stored["data"]) if stored["format"] == FORMAT else None
+        check_version(file.parent, "this interrupted run", stored["format"], FORMAT)
+        return _identity(settings_of(stored["settings"]), stored["data"])
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -45,7 +47,8 @@ def claimed(out: Path, settings: Settings, data: str) -> Iterator[None]:
             holds = "already holds a model" if (out / CARD).exists() else "is not empty"
             raise DeixisError(f"{out}: {holds}; choose a new folder.")
         has_progress = (out / CHECKPOINT).exists() or (out / CARD).exists()
-        if has_progress and _stored_identity(out / UNFINISHED) != identity:
+        stored = _stored_identity(out / UNFINISHED) if (out / UNFINISHED).is_file() else None
+        if has_progress and stored != identity:
             raise DeixisError(f"{out}: holds an interrupted run with other data or settings; choose a new folder.")
         with replacing(out / UNFINISHED) as scratch:
             scratch.write_text(identity, encoding="utf-8")

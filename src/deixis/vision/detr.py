@@ -82,11 +82,11 @@ class Detr(BoxSource):
         import torch
         from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
-        from deixis.backbone.building import fetch
+        from deixis.hub import fetch
 
         if self._threads:
             torch.set_num_threads(self._threads)
-        stored = safetensors.torch.load_file(fetch("model.safetensors", REPOSITORY, REVISION))
+        stored = safetensors.torch.load_file(fetch(REPOSITORY, REVISION, "model.safetensors"))
         tensors = {_renamed(name): each for name, each in stored.items() if not name.endswith("num_batches_tracked")}
         resnet = ResNetConfig.from_dict({"out_features": ["stage4"]})
         config = DetrConfig.from_dict({"backbone_config": resnet, "num_labels": 91})
