@@ -27,9 +27,9 @@ def test_its_targets_are_no_ground_truth(root):
         ground_truth([file], rows, file)
 
 
-def test_flickr_has_spans_of_characters_sizes_as_text_and_counts_from_1(root):
+def test_flickr_has_spans_of_characters_sizes_as_text_and_boxes_as_written(root):
     dishes, spoon = read_examples(root / "mdetr" / FLICKR, check=True)
-    assert (dishes.text, dishes.boxes) == ("Two dishes", ((170, 16, 409, 305), (75, 67, 479, 389)))
+    assert (dishes.text, dishes.boxes) == ("Two dishes", ((171, 17, 410, 306), (76, 68, 480, 390)))
     assert (spoon.text, spoon.size, spoon.image_id, spoon.split) == ("a spoon", (600, 400), "5", "val")
     assert (dishes.merged, dishes.benchmark) == (True, "flickr30k")
     merged = (root / "mdetr" / FLICKR).rename(root / "mdetr/final_flickr_mergedGT_val.json")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from deixis.datasets.cells import parse_corners, parse_id, parse_size, parse_text
-from deixis.datasets.example import Benchmark, Box, Example
+from deixis.datasets.example import Benchmark, Example
 from deixis.datasets.files import refusing_damage
 from deixis.datasets.photo_folders import photo_folder
 
@@ -53,7 +53,7 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
                 id=f"{stem}/{key}/{number}",
                 image=folder / sentence["file_name"],
                 text=" ".join(text.split()),
-                boxes=tuple(_box(each, is_flickr) for each in targets),
+                boxes=tuple(parse_corners(each["bbox"]) for each in targets),
                 size=parse_size([sentence["width"], sentence["height"]]),
                 merged=is_flickr,
                 dataset=dataset,
@@ -90,12 +90,6 @@ def _spans(written: Any, caption: str) -> Spans:
 
 def _covers(spans: Spans, phrase: Spans) -> bool:
     return any(start <= first and last <= end for start, end in spans for first, last in phrase)
-
-
-def _box(annotation: Record, is_flickr: bool) -> Box:
-    """The Flickr files keep the release's counting from 1, which their evaluator takes off."""
-    x1, y1, x2, y2 = (corner - is_flickr for corner in parse_corners(annotation["bbox"]))
-    return x1, y1, x2, y2
 
 
 def _benchmark(stem: str, dataset: str, is_flickr: bool) -> Benchmark:
