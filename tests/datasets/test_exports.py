@@ -86,6 +86,7 @@ def test_a_bad_class_file(read, classes, cause):
         ("annotations", {"category_id": 9}, "annotation 1: .* not listed"),
         ("annotations", {"bbox": [90, 20, 50, 5]}, "image 1: .* outside"),
         ("images", {"width": 80, "height": 100}, "image 1: .* EXIF"),
+        ("images", {"width": 160, "height": 200}, "image 1: .* EXIF"),
         ("images", {"file_name": "gone.jpg"}, "image 1: .* no such file"),
         ("images", {"id": 2}, "share an id"),
         ("categories", {"name": None}, "category 1 has no name"),

@@ -28,6 +28,12 @@ def parse_name(column: str, value: Any) -> str | None:
     return parse_text(str(value)).strip() or None
 
 
+def parse_path(column: str, value: Any) -> str | None:
+    """With forward slashes, since paths written on Windows must work everywhere."""
+    name = parse_name(column, value)
+    return name and name.replace("\\", "/")
+
+
 def parse_text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError(f"{reprlib.repr(value)} stands where text belongs")
@@ -85,7 +91,7 @@ def parse_boxes(value: Any) -> tuple[Box, ...]:
 def parse_size(value: Any) -> tuple[int, int]:
     numbers = _numbers(value)
     if len(numbers) != 2 or not all(number > 0 and number.is_integer() for number in numbers):
-        raise ValueError(f"original_size is {reprlib.repr(value)}; write [width, height] in whole pixels")
+        raise ValueError(f"the photo's size is {reprlib.repr(value)}; write [width, height] in whole pixels")
     return int(numbers[0]), int(numbers[1])
 
 

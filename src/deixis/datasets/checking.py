@@ -1,5 +1,6 @@
 """Holds rows against their photos."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 
 from deixis.datasets.example import Example
 from deixis.datasets.faults import Faults
+from deixis.datasets.files import is_file
 from deixis.errors import DeixisError
 from deixis.photos import read_photo
 from deixis.progress import track
@@ -25,10 +27,10 @@ def checked(examples: Sequence[Example], faults: Faults) -> list[Example]:
     problems: dict[Path, str] = {}
     for photo in track(dict.fromkeys(each.image for each in examples if each.image), "Checking photos"):
         try:
-            read = read_photo(photo, min_pixels=1000)
-            sizes[photo] = read.width, read.height
+            sizes[photo] = upright_size(photo)
         except DeixisError as error:
-            problems[photo] = str(error).removesuffix(".")
+            hint = "" if is_file(photo) else ", or name the photos' folder with --images"
+            problems[photo] = str(error).removesuffix(".") + hint
     sized = []
     for example in examples:
         if example.image in problems:
@@ -43,11 +45,22 @@ def checked(examples: Sequence[Example], faults: Faults) -> list[Example]:
     return sized
 
 
+def upright_size(photo: Path) -> Size:
+    read = read_photo(photo, min_pixels=1000)
+    return read.width, read.height
+
+
+def is_sideways(frame: Size, upright: Size) -> bool:
+    """Whether the frame has the photo's shape after a quarter turn. Either may be a resized copy's."""
+    is_crosswise = (frame[0] - frame[1]) * (upright[0] - upright[1]) < 0
+    return is_crosswise and math.isclose(frame[0] / frame[1], upright[1] / upright[0], rel_tol=SLACK)
+
+
 def _misfit(example: Example, upright: Size) -> str | None:
     width, height = frame = example.size or upright
-    if width != height and frame == upright[::-1]:
+    if is_sideways(frame, upright):
         return (
-            f"the labels are for a {width}x{height} photo, but upright it is {height}x{width}; "
+            f"the labels are for a {width}x{height} photo, but upright it is {upright[0]}x{upright[1]}; "
             "label it as its EXIF rotation shows it"
         )
     for box in example.boxes:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from deixis.datasets.coco import AnnotatedPhoto, holds_phrases, instances_in, read_instances
+from deixis.datasets.coco import AnnotatedPhoto, holds_phrases, read_instances
 from deixis.datasets.entities.phrases import read_entity_boxes
 from deixis.datasets.example import Example
-from deixis.datasets.exports import export_in
+from deixis.datasets.exports import export_in, export_instances
 from deixis.datasets.ref_reasoning import RefReasoning
 from deixis.datasets.refer import Refer
 from deixis.errors import DeixisError
@@ -30,13 +30,13 @@ def ground_truth(
     wanted, given = {each.image_id for each in examples}, read_instances(file) if file else {}
     found: dict[str, AnnotatedPhoto] = {}
     for source in sources:
-        for image_id, photo in _own(source, wanted - given.keys()).items():
+        for image_id, photo in _own(source, wanted - given.keys(), examples).items():
             if image_id in wanted and found.setdefault(image_id, photo).size != photo.size:
                 raise DeixisError(f"{source}: another source has another photo {image_id}; use them one at a time.")
     return found | {image_id: photo for image_id, photo in given.items() if image_id in wanted}
 
 
-def _own(source: Path, wanted: set[str]) -> dict[str, AnnotatedPhoto]:
+def _own(source: Path, wanted: set[str], examples: Sequence[Example]) -> dict[str, AnnotatedPhoto]:
     if not wanted:
         return {}
     if refer := Refer.at(source):
@@ -46,6 +46,5 @@ def _own(source: Path, wanted: set[str]) -> dict[str, AnnotatedPhoto]:
     if source.is_dir():
         return read_entity_boxes(source, wanted)
     if (export := export_in(source)) and not holds_phrases(export):
-        photos = instances_in(export, source)  # an export's rows know their photo by its name
-        return {each["file_name"].replace("\\", "/"): photos[str(each["id"])] for each in export["images"]}
+        return export_instances(export, source, {each.image_id: each.image for each in examples if each.image})
     return {}

@@ -1,22 +1,23 @@
 """Examples from a user's own rows."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from deixis.datasets.cells import is_empty, parse_box, parse_boxes, parse_id, parse_name, parse_size
+from deixis.datasets.cells import is_empty, parse_box, parse_boxes, parse_id, parse_name, parse_path, parse_size
 from deixis.datasets.example import Box, Example
 from deixis.datasets.faults import Faults
-from deixis.datasets.tables import Record, read_records
+from deixis.datasets.tables import Record
 
 
-def read_rows(faults: Faults, images: Path | None) -> list[Example]:
+def read_rows(records: Iterable[tuple[int, Record]], faults: Faults, images: Path | None) -> list[Example]:
     """The good rows of a JSON Lines or CSV file whose photos are relative to `images`, or else to the file."""
     path = faults.path
     file_stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
     photo_folder = images or path.parent
     rows_per_photo: Counter[str] = Counter()
     examples = []
-    for line, record in read_records(faults):
+    for line, record in records:
         try:
             examples.append(_example(record, f"line {line}", photo_folder, file_stem, rows_per_photo))
         except ValueError as error:
@@ -31,9 +32,7 @@ def _example(record: Record, origin: str, photo_folder: Path, file_stem: str, ro
     text = name("text")
     if text is None:
         raise ValueError("no text; give the description of the object")
-    image = name("image")
-    if image is not None:
-        image = image.replace("\\", "/")  # paths written on Windows must work everywhere
+    image = parse_path("image", record.get("image"))
     image_id = parse_id(record.get("image_id")) or image
     if image_id is None or (image is None and is_empty(record.get("original_size"))):
         raise ValueError("no image; give the photo's path, or image_id and original_size if there is none")

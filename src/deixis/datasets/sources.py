@@ -12,8 +12,10 @@ from deixis.datasets.entities import read_entities, release
 from deixis.datasets.example import Example
 from deixis.datasets.exports import export_in, read_export
 from deixis.datasets.faults import Faults
+from deixis.datasets.label_tables import read_label_table
 from deixis.datasets.photo_folders import require_photos
 from deixis.datasets.rows import read_rows
+from deixis.datasets.tables import is_label_table, read_records
 from deixis.errors import DeixisError
 
 LAYOUTS = {
@@ -37,7 +39,7 @@ def read_examples(
     Args:
         split: Keep only this split, such as "val" or "unc/testA". A benchmark's folder needs one.
         images: The folder of the photos, when they do not lie with the data.
-        classes: A class file that gives the texts for a COCO file's categories.
+        classes: A class file that gives the texts for the classes of a COCO file, or of the CSV that `label` writes.
         check: Open a file's photos, and refuse rows that do not suit them. A benchmark's photos need only exist.
         raw_text: For RefCOCO and its kin, the sentences as they were typed, with capitals and punctuation.
     """
@@ -88,10 +90,13 @@ def _read_own(
     data: Path, export: dict[str, Any] | None, split: str | None, images: Path | None, classes: Path | None, check: bool
 ) -> list[Example]:
     faults = Faults(data)
+    records = [] if export else list(read_records(faults))
     if export:
         examples = read_export(export, faults, images, read_classes(classes) if classes else None)
+    elif records and is_label_table(records[0][1]):
+        examples = read_label_table(records, faults, images, read_classes(classes) if classes else None)
     else:
-        examples = read_rows(faults, images)
+        examples = read_rows(records, faults, images)
     examples = _in_split(data, examples, split)
     examples = checked(examples, faults) if check else examples
     faults.raise_any()

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from deixis.errors import DeixisError
 
 Record = dict[str, Any]
 
+CORNERS = ("x1", "y1", "x2", "y2")
 _DELIMITERS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 20
 
@@ -29,6 +30,11 @@ def read_records(faults: Faults) -> Iterator[tuple[int, Record]]:
     raise DeixisError(
         f"{path}: not a known kind of data; give a .jsonl, .csv or COCO .json file, or a benchmark's folder."
     )
+
+
+def is_label_table(columns: Collection[str]) -> bool:
+    """Whether these are the columns that `deixis label` writes, with a class and a box in each row."""
+    return {"image", "label", *CORNERS} <= {*columns} and "text" not in columns
 
 
 def _column_name(written: str) -> str:
@@ -87,7 +93,7 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:_LINES_SEARCHED_FOR_HEADER], start=1):
         for delimiter in _DELIMITERS:
             columns = [_column_name(cell.strip().strip('"')) for cell in line.split(delimiter)]
-            if "text" not in columns or len(columns) == 1:
+            if not ("text" in columns or is_label_table(columns)) or len(columns) == 1:
                 continue
             for name in columns:
                 if name and columns.count(name) > 1:
