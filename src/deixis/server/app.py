@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from deixis.model import Model
 from deixis.server import api, searching, shapes
 from deixis.server.access import Access, Gate
+from deixis.server.content_types import FixedContentTypes
 from deixis.server.intake import MIB
 from deixis.server.label_studio import backend
 from deixis.server.label_studio.fetching import LabelStudio
@@ -45,6 +46,7 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = Service(model, access, index, cache_bytes)
+    app.add_middleware(FixedContentTypes)
     app.add_middleware(Gate, access=access)
     explain_refusals(app)
     # This only tells the docs of the token. The routes' class checks it, before the body is read.
