@@ -1,5 +1,6 @@
 import http.client
 import json
+import select
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +8,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from deixis.server import intake
+from deixis.server import intake, lanes
 from deixis.server.intake import JSON_BYTES, MIB, PHOTO_BYTES
 from deixis.server.service import UPLOADS
 
 FORM = "multipart/form-data; boundary=edge"
+HALF_SENT = {"Content-Type": FORM, "Content-Length": MIB}
 OPENING = b'--edge\r\nContent-Disposition: form-data; name="photo"; filename="a.jpg"\r\n\r\n'
 
 
@@ -100,3 +102,25 @@ def test_a_stalled_or_broken_upload_gives_up_its_place(server, monkeypatch, capf
         assert outcome(stalled)[0] == 408
     assert server.service.uploads.taken == 0
     assert "Traceback" not in capfd.readouterr().err
+
+
+def test_stalled_uploads_give_way_to_a_new_one(server, photos, monkeypatch):
+    monkeypatch.setattr(lanes, "STALLED_SECONDS", 0.1)
+    with ExitStack() as stack:
+        stalled = []
+        for count in range(1, UPLOADS + 1):
+            stalled.append(stack.enter_context(begun(server, "/api/scenes", HALF_SENT)))
+            stalled[-1].send(OPENING)
+            wait_for(lambda count=count: len(server.service.uploads.awaited) == count)
+        stalled[0].send(b"x")  # a trickle is no advance
+        server.upload(photos / "coffee.jpg")
+        assert outcome(stalled[0])[0] == 408
+    wait_for(lambda: server.service.uploads.taken == 0)
+
+
+def test_a_trickle_does_not_keep_an_upload_alive(server, monkeypatch):
+    monkeypatch.setattr(intake, "SILENT_SECONDS", 0.3)
+    with begun(server, "/api/scenes", HALF_SENT) as slow:
+        slow.send(OPENING)
+        wait_for(lambda: slow.send(b"x") or select.select([slow.sock], [], [], 0)[0])
+        assert outcome(slow)[0] == 408

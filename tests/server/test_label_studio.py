@@ -1,5 +1,6 @@
 """Against a mock that sends what Label Studio sends, and serves photos as it does."""
 
+import asyncio
 import io
 import json
 import threading
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from deixis import DeixisError
+from deixis.server.label_studio import backend as routes
 from deixis.server.label_studio.fetching import LabelStudio
 
 LEGACY, PERSONAL, SHORT_LIVED = "0123abcd", "a.personal.token", "a.short-lived.token"
@@ -166,6 +168,42 @@ def test_tasks_with_a_text_are_predicted_ahead_and_a_bad_one_is_named(backend, c
     assert results[:2] == [[], []]
     assert results[2]["result"][0]["value"]["rectanglelabels"] == ["Cup"]
     assert "task 100" in capfd.readouterr().err
+
+
+def ahead(*photos):
+    return [{"id": next(TASK_IDS), "data": {"photo": photo, "text": "the cup"}} for photo in photos]
+
+
+def test_what_is_done_is_sent_when_time_runs_out(backend, monkeypatch, capfd):
+    timeouts, timeout, scene = [], asyncio.timeout, routes._scene
+
+    async def never_the_slow_one(*arguments):
+        if arguments[-1] == "/slow.jpg":
+            timeouts[-1].reschedule(0)
+            await asyncio.Event().wait()
+        return await scene(*arguments)
+
+    monkeypatch.setattr(asyncio, "timeout", lambda seconds: timeouts.append(timeout(seconds)) or timeouts[-1])
+    monkeypatch.setattr(routes, "_scene", never_the_slow_one)
+    done, *left = predict(backend, ahead(PHOTO, "/slow.jpg", PHOTO)).json()["results"]
+    assert done["result"] and left == [[], []]
+    assert "2 of 3 tasks are left to do" in capfd.readouterr().err
+    assert predict(backend, ahead("/slow.jpg")).status_code == 503
+    assert "would not wait longer" in capfd.readouterr().err
+
+
+def test_what_is_done_is_sent_when_the_server_is_busy(backend, monkeypatch, capfd):
+    seen, unseen = ahead(PHOTO, PHOTO)
+    assert boxes(predict(backend, [seen]))
+    monkeypatch.setattr(backend.service.photos.places, "count", 0)
+    done, left = predict(backend, [seen, unseen]).json()["results"]
+    assert done["result"] and left == []
+    assert "1 of 2 tasks are left to do: the server is busy" in capfd.readouterr().err
+
+
+def test_a_large_project_fits_in_one_request(backend):
+    tasks = [{"id": number, "data": {"photo": PHOTO}, "annotations": ["x" * 1000]} for number in range(5000)]
+    assert predict(backend, tasks).json()["results"] == [[]] * 5000
 
 
 def test_nothing_is_fetched_from_another_origin(backend, studio, elsewhere, photos):

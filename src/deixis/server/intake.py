@@ -16,6 +16,7 @@ JSON_BYTES = 4 * MIB
 FIELD_BYTES = 2**17
 FIELDS = 8
 SILENT_SECONDS = 30
+ADVANCE_BYTES = 2**14  # a body that brings less than this counts as silent, or a trickle would last for ever
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -26,6 +27,8 @@ def too_large(what: str, most_bytes: int) -> HTTPException:
 
 class JsonRoute(APIRoute):
     """Admits only callers with access, and only a small body of JSON."""
+
+    most_bytes = JSON_BYTES
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -39,7 +42,7 @@ class JsonRoute(APIRoute):
     async def take_in(self, request: Request, handle: Handler) -> Response:
         if self.body_field:
             _check_type(request, "application/json", """curl --json '{"text": "the mug"}'""")
-        return await handle(_limited(request, "the body", JSON_BYTES))
+        return await handle(_limited(request, "the body", self.most_bytes, {}))
 
 
 class UploadRoute(JsonRoute):
@@ -47,8 +50,10 @@ class UploadRoute(JsonRoute):
 
     async def take_in(self, request: Request, handle: Handler) -> Response:
         _check_type(request, "multipart/form-data", "curl -F photo=@FILE")
-        request = _limited(request, "the photo", PHOTO_BYTES + FIELD_BYTES)
-        with request.app.state.service.uploads:
+        places = request.app.state.service.uploads
+        request = _limited(request, "the photo", PHOTO_BYTES + FIELD_BYTES, places.awaited)
+        await places.make_room()
+        with places:
             try:
                 async with request.form(max_files=1, max_fields=FIELDS, max_part_size=FIELD_BYTES):
                     return await handle(request)
@@ -62,19 +67,29 @@ def _check_type(request: Request, expected: str, example: str) -> None:
         raise HTTPException(415, f"Content-Type is {given[:80] or 'missing'}; send {expected}, as in: {example}")
 
 
-def _limited(request: Request, what: str, most_bytes: int) -> Request:
-    """Refuses by the declared length at once, and counts the bytes of a body that declares none."""
+def _limited(request: Request, what: str, most_bytes: int, awaited: dict[asyncio.Timeout, float]) -> Request:
+    """Refuses by the declared length at once, and counts the bytes of a body that declares none.
+
+    While it waits for bytes, `awaited` holds its timeout, with the time of its last advance.
+    """
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large(what, most_bytes)
-    received = 0
+    clock = asyncio.get_running_loop().time
+    received, advanced_to, advanced_at = 0, 0, None
 
     async def receive() -> Message:
-        nonlocal received
+        nonlocal received, advanced_to, advanced_at
+        if advanced_at is None or received >= advanced_to + ADVANCE_BYTES:
+            advanced_to, advanced_at = received, clock()
+        timeout = asyncio.timeout_at(advanced_at + SILENT_SECONDS)
+        awaited[timeout] = advanced_at
         try:
-            async with asyncio.timeout(SILENT_SECONDS):  # a stalled sender would keep its place for ever
+            async with timeout:
                 message = await request.receive()
         except TimeoutError:
-            raise HTTPException(408, f"the body stopped arriving for {SILENT_SECONDS} s; send it again.") from None
+            raise HTTPException(408, "the body stopped arriving, or nearly so; send it again.") from None
+        finally:
+            del awaited[timeout]
         received += len(message.get("body", b""))
         if received > most_bytes:
             raise too_large(what, most_bytes)

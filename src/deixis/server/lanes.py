@@ -8,6 +8,8 @@ from typing import TypeVar
 from starlette.exceptions import HTTPException
 
 RETRY_SECONDS = 1
+STALLED_SECONDS = 2
+POLL_SECONDS = 0.05
 
 Result = TypeVar("Result")
 
@@ -26,6 +28,27 @@ class Places:
 
     def __exit__(self, *_: object) -> None:
         self.taken -= 1
+
+
+class UploadPlaces(Places):
+    """When all are taken, an upload that has stalled loses its place to a new one."""
+
+    def __init__(self, what: str, count: int) -> None:
+        super().__init__(what, count)
+        self.awaited: dict[asyncio.Timeout, float] = {}
+        """For each upload whose next bytes are awaited: its timeout, and when it last advanced, in the loop's time."""
+
+    async def make_room(self) -> None:
+        """Waits just long enough to tell whether one of the uploads that are still arriving has stalled."""
+        clock = asyncio.get_running_loop().time
+        end = clock() + STALLED_SECONDS + 2 * POLL_SECONDS
+        while self.taken >= self.count and self.awaited:
+            slowest = min(self.awaited, key=self.awaited.__getitem__)
+            if clock() - self.awaited[slowest] >= STALLED_SECONDS and not slowest.expired():
+                slowest.reschedule(clock())
+            elif clock() > end:
+                return
+            await asyncio.sleep(POLL_SECONDS)
 
 
 class Lane:

@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 
 from deixis.model import Model
 from deixis.server.access import Access
-from deixis.server.lanes import Lane, Places
+from deixis.server.lanes import Lane, UploadPlaces
 from deixis.server.scenes import Scenes
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class Service:
     def __init__(self, model: Model, access: Access, index: "Index | None", cache_bytes: int) -> None:
         self.model, self.access, self.index = model, access, index
         self.scenes = Scenes(cache_bytes)
-        self.uploads = Places("uploads", UPLOADS)  # taken before the first byte of a body is read
+        self.uploads = UploadPlaces("uploads", UPLOADS)  # taken before the first byte of a body is read
         # One thread each: the backbone uses every core by itself, and a decoded photo can take a gigabyte.
         self.photos = Lane("photos", threads=1, places=2 * UPLOADS)
         self.pictures = Lane("pictures", threads=1, places=256)

@@ -1,30 +1,49 @@
 """The routes that Label Studio calls."""
 
+import asyncio
 import json
 import secrets
 import sys
 from tempfile import TemporaryFile
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
 
 from deixis.answer import Answer
 from deixis.errors import DeixisError
 from deixis.language import parse
-from deixis.server.intake import JsonRoute
+from deixis.server.intake import MIB, Handler, JsonRoute
 from deixis.server.label_studio.config import Config, read_config
 from deixis.server.label_studio.fetching import LabelStudio
+from deixis.server.lanes import RETRY_SECONDS
 from deixis.server.replies import Json
 from deixis.server.scenes import see_file
 from deixis.server.service import Service, Serving
 from deixis.vision.scene import Scene
 
 PHRASE_FIELD = "text"
+ANSWER_SECONDS = 80  # Label Studio waits 100 s for a reply, and then keeps nothing of it
 
 Short = Annotated[str, Field(max_length=2000)]
 
-router = APIRouter(route_class=JsonRoute)
+
+class BackendRoute(JsonRoute):
+    most_bytes = 32 * MIB  # all the chosen tasks come in one request, with their annotations
+
+    async def take_in(self, request: Request, handle: Handler) -> Response:
+        try:
+            return await super().take_in(request, handle)
+        except HTTPException as error:
+            _report(error.detail + " Choose fewer tasks." * (error.status_code == 413))
+            raise
+        except DeixisError as error:
+            _report(error)
+            raise
+
+
+router = APIRouter(route_class=BackendRoute)
 public = APIRouter()
 
 
@@ -83,27 +102,39 @@ async def webhook() -> Json:
 
 @router.post("/predict")
 async def predict(body: Predict, request: Request, service: Serving) -> Json:
-    """Boxes for the phrase that was just typed or, ahead of labelling, for each task's field `text`."""
+    """Boxes for the phrase that was just typed or, ahead of labelling, for each task's field `text`.
+
+    The tasks that are not reached in time get no prediction, so Label Studio sends just those the next time.
+    """
+    results: list[Any] = []
     try:
-        config = await service.batches.run(lambda: read_config(body.label_config))
+        async with asyncio.timeout(ANSWER_SECONDS):
+            config = await service.batches.run(lambda: read_config(body.label_config))
+            for task in body.tasks:
+                results.append(await _result(request, service, body, task, config))
+    except (TimeoutError, HTTPException) as error:
+        late = "Label Studio would not wait longer; ask again."
+        cause = error.detail if isinstance(error, HTTPException) else late
+        if len(body.tasks) == 1:
+            raise HTTPException(503, f"task {body.tasks[0].id}: {cause}", {"Retry-After": str(RETRY_SECONDS)}) from None
+        _report(f"{len(body.tasks) - len(results):,} of {len(body.tasks):,} tasks are left to do: {cause}")
+    # Label Studio drops a reply that has fewer results than tasks.
+    return Json({"results": results + [[]] * (len(body.tasks) - len(results))})
+
+
+async def _result(request: Request, service: Service, body: Predict, task: Task, config: Config) -> Any:
+    """A prediction, or the empty list for none. An empty prediction would be stored, and say that nothing is there."""
+    context = body.params.context
+    if not (text := _typed(context, config) if context else task.data.get(PHRASE_FIELD)):
+        return {"result": []} if context else []
+    try:
+        answer = await _find(service, request.app.state.label_studio, body.project, task, config, text)
     except DeixisError as error:
-        _report(error)
-        raise
-    context, results = body.params.context, list[Any]()
-    for task in body.tasks:
-        text = _typed(context, config) if context else task.data.get(PHRASE_FIELD)
-        if not text:  # an empty prediction would be stored, and say that nothing is there
-            results.append({"result": []} if context else [])
-            continue
-        try:
-            answer = await _find(service, request.app.state.label_studio, body.project, task, config, text)
-            results.append(_prediction(answer, config) | {"model_version": _model_version(request)})
-        except DeixisError as error:
-            _report(f"task {task.id}: {error}")
-            if len(body.tasks) == 1:
-                raise
-            results.append([])
-    return Json({"results": results})
+        if len(body.tasks) == 1:
+            raise DeixisError(f"task {task.id}: {error}") from None
+        _report(f"task {task.id}: {error}")
+        return []
+    return _prediction(answer, config) | {"model_version": _model_version(request)}
 
 
 def _typed(context: Context, config: Config) -> str | None:
