@@ -17,7 +17,7 @@ LARGEST = 1e12
 def checksum(file: Path) -> str:
     """XXH3, which is quick enough to run over the whole backbone at each load."""
     with file.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()
 
 
 def checksums_of_trained(folder: Path, names: Iterable[str]) -> dict[str, str]:
