@@ -67,7 +67,8 @@ class Guard:
     def check_not_input(self, path: Path) -> None:
         for kind, is_one in self.inputs.items():
             if is_one(path):
-                raise DeixisError(f"{path}: is {kind}, which is never replaced; write to another place.")
+                verb = "holds" if path.is_dir() else "is"
+                raise DeixisError(f"{path}: {verb} {kind}, which is never replaced; write to another place.")
 
     def exists_already(self, path: Path) -> DeixisError:
         return DeixisError(f"{path}: exists already; choose another place, or add {self.option} to replace it.")

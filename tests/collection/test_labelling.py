@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+import cv2
 import numpy as np
 import pandas
 import pillow_heif
@@ -307,6 +308,19 @@ def test_copies_of_a_photo_stay_on_one_side_and_a_panorama_keeps_its_size(model,
     train, val = ({path.read_bytes() for path in Path("set/images", side).iterdir()} for side in ("train", "val"))
     assert train and val and not train & val and len(list(Path("set/images").glob("*/*"))) == 9
     assert Image.open(next(Path("set/images").glob("*/wide*"))).size == (66_000, 4)
+
+
+def test_a_photo_that_a_trainer_would_misread_is_converted(model, photos):
+    Path("photos").mkdir()
+    whole = (photos / "chelsea.jpg").read_bytes()
+    Path("photos/endless.jpg").write_bytes(whole[:-2])
+    Path("photos/motion.jpg").write_bytes(whole + b"a video")
+    cv2.imwrite("photos/twelve.png", cv2.imread(str(photos / "chelsea.jpg")).astype(np.uint16) * 16)
+    label("photos", ["a cat"], format="yolo", out="set", model=model)
+    endless, motion, twelve = sorted(Path("set/images").glob("*/*"), key=lambda path: path.name)
+    assert motion.read_bytes() == whole + b"a video"
+    for copy in (endless, twelve):
+        assert np.mean(Image.open(copy)) == pytest.approx(np.mean(Image.open(motion)), abs=2)
 
 
 def test_label_studio_s_tasks_link_only_what_a_browser_shows(model, photos, tmp_path, capsys):

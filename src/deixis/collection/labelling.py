@@ -94,9 +94,9 @@ def label(
         raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
     loader = cache(lambda: model if isinstance(model, Model) else model())
     listing = walk(folder, leave_out=folders_written(format, _path(out), _path(draw)), exclude=exclude)
-    inputs = {"the class file": among([classes]), "or holds one of the photos to label": listed_in(listing)}
+    inputs = {"the class file": among([classes]), "one of the photos to label": listed_in(listing)}
     if opened := _index(index, loader):
-        inputs["or holds a photo of the index"] = held_by(opened)
+        inputs["a photo of the index"] = held_by(opened)
     run = fingerprint(str(listing.folder), wanted, format, sample, every and float(every))
     destination = Destination(format, _path(out), _path(draw), Guard(overwrite, inputs), every is not None, run)
     destination.check(listing.folder)
@@ -106,7 +106,8 @@ def label(
         raise _nothing_to_label(folder, listing.skipped)
 
     loaded = loader()
-    labeller = Labeller(listing.folder, wanted, every, opened and _stored(opened, listing, every, index is not None))
+    stored = _stored(opened, listing, every, was_named=index is not None) if opened else None
+    labeller = Labeller(listing.folder, wanted, every, stored)
     settings = fingerprint(str(listing.folder), wanted, every and float(every), cluster.model_fingerprint(loaded))
     with open_journal(destination.outputs[0].scratch("sample" if sample else "run"), settings) as journal:
         if sample:

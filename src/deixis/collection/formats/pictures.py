@@ -35,13 +35,12 @@ def copy_name(picture: Labelled) -> str:
 
 
 def hidden_from_browsers(folder: Path, pictures: Iterable[Labelled]) -> set[str]:
-    """The photos that a browser cannot show as deixis saw them: HEIC, TIFF, and 16-bit grey, often near black."""
+    """The photos that a browser cannot show as deixis saw them: HEIC, TIFF and 16-bit PNG."""
     hidden = set()
     for picture, path in _sources(folder, (each for each in pictures if each.frame is None)):
         assert isinstance(path, Path)
         with opened(path) as file:
-            image = open_picture(file)
-            if image.format not in SHOWN_BY_BROWSERS or image.mode.startswith("I"):
+            if _is_deep_png(file.read(32)) or open_picture(file).format not in SHOWN_BY_BROWSERS:
                 hidden.add(picture.file.path)
     return hidden
 
@@ -105,8 +104,20 @@ def _plain(path: Path) -> tuple[str, bytes] | None:
         content = file.read()
     image = open_picture(io.BytesIO(content))
     ending = READ_EVERYWHERE.get(image.format or "")
-    is_plain = ending and image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
-    return (ending, content) if ending and is_plain else None
+    is_plain = image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
+    if not ending or not is_plain or _is_deep_png(content):
+        return None
+    if image.format == "JPEG" and not content.endswith(b"\xff\xd9"):
+        try:
+            image.load()  # data may follow the end marker, but a trainer fails where the marker is missing
+        except OSError:
+            return None
+    return ending, content
+
+
+def _is_deep_png(start: bytes) -> bool:
+    """Whether it has 16 bits a channel. Other readers show it nearly black if only 10 or 12 are used."""
+    return start.startswith(b"\x89PNG") and start[24:25] == b"\x10"
 
 
 def _upright(picture: Labelled, source: Path | Image.Image) -> bytes:
