@@ -18,7 +18,7 @@ from deixis.collection import lanes, mounts, rows, store, updating
 from deixis.collection.digests import Digest, digest
 from deixis.collection.packing import is_intact, pack, unpack
 from deixis.collection.seeing import Seen, see_files
-from deixis.collection.walking import File, Skipped, walk
+from deixis.collection.walking import Skipped, walk
 from deixis.runtime import Runtime
 from deixis.vision.scene import COLUMNS, STEPS, Regions, Scene, rounded
 
@@ -456,6 +456,28 @@ def test_a_damaged_row_is_named_and_then_repaired(index, folder, capsys, column)
     assert from_the_index(index, folder) == ["a/one.jpg", "b/one.jpg"]
     assert counts(index.update(folder)) == (0, 1, 0, 2)
     assert len(index.search("a cup")) == 3
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: os.truncate(file, 9000)], ids=["lost", "cut short"])
+def test_a_damaged_data_file_costs_only_its_own_rows(index, folder, capsys, monkeypatch, damage):
+    monkeypatch.setitem(store.COMPACTION, "target_rows_per_fragment", 1)
+    for each in ("a", "b", "."):
+        index.update(folder / each)
+    damage(next(file for file in Path(index.location).rglob("data/*") if b"two.jpg" in file.read_bytes()))
+    index = Index(index.location, index.model)
+    assert [hit.path.name for hit in index.search("a cup")] == ["one.jpg"] * 2
+    assert "skipped 1 scenes in a damaged file" in capsys.readouterr().err
+    assert counts(index.update(folder)) == (1, 0, 0, 2)
+    assert len(index.search("a cup")) == 3
+
+
+@pytest.mark.parametrize("column", ["key", "path"])
+def test_a_row_with_a_damaged_name_is_replaced(index, folder, column):
+    index.update(folder)
+    before = held(index)
+    index._store._database.open_table(store.TABLE).update(f"path = '{folder / 'two.jpg'}'", {column: "XX'X"})
+    assert counts(index.update(folder)) == (1, 0, 0, 2)
+    assert held(index) == before
 
 
 def test_a_disk_without_hard_links_is_named(index, folder, looks, monkeypatch):

@@ -1,7 +1,6 @@
 """An index: see a collection's photos once, then search them for any description."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -163,10 +162,10 @@ class Index:
         return StoredScenes(self._store, root, fitting, Verifier(self._store, eye, root, held).verify)
 
     def _source(self, key: str) -> Source:
-        from deixis.collection.rows import SOURCE_COLUMNS, source_of
+        from deixis.collection.rows import KEY, SOURCE_COLUMNS, source_of
 
         self._store.checked_card()
-        if isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key):
+        if isinstance(key, str) and KEY.fullmatch(key):
             for row in self._store.fetch([key], SOURCE_COLUMNS).to_pylist():
                 return source_of(row)
         raise DeixisError(f"{key!r}: no such photo in the index; search again.")

@@ -1,5 +1,6 @@
 """The index's one table: a row for each photo, and for each frame taken from a video."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from functools import cache
@@ -43,6 +44,7 @@ SCHEMA = pa.schema(
     ]
 )
 SOURCE_COLUMNS = ["path", "size", "mtime_ns", "frame", *Digest._fields]
+KEY = re.compile("[0-9a-f]{32}")
 FILE_DIGITS = 24
 
 
@@ -106,6 +108,12 @@ def source_of(row: dict[str, Any]) -> Source:
 
 def checksum(row: dict[str, Any]) -> int:
     return zlib.crc32(row["scene"], zlib.crc32(row["sketch"]))
+
+
+def has_its_key(row: dict[str, Any]) -> bool:
+    """Not so if the key, or the path, size or date that it was made from, is damaged."""
+    identity = file_id(Path(), File(row["path"], row["size"], row["mtime_ns"]))
+    return bool(KEY.fullmatch(row["key"])) and row["key"].startswith(identity)
 
 
 def is_damaged(row: dict[str, Any]) -> bool:

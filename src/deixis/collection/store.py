@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,12 +22,13 @@ from lancedb.merge import LanceMergeInsertBuilder
 from lancedb.table import CompactionOptions, Table
 
 from deixis.collection.packing import unpack
-from deixis.collection.rows import SCHEMA, SOURCE_COLUMNS, Row, checksum, is_damaged, recipe, source_of
+from deixis.collection.rows import SCHEMA, SOURCE_COLUMNS, Row, checksum, has_its_key, is_damaged, recipe, source_of
 from deixis.collection.walking import Skipped
 from deixis.errors import DeixisError
 from deixis.progress import tell
 
 TABLE, CARD = "scenes", b"deixis"
+ROW_ID = "_rowid"
 FRAGMENT_ROWS = 256  # compaction holds a fragment in memory, several times over
 COMPACTION = CompactionOptions(
     target_rows_per_fragment=FRAGMENT_ROWS,
@@ -97,8 +99,10 @@ class Store:
         return self._on_latest("read", lambda table: table.count_rows())
 
     def scan(self, columns: list[str], *, under: Path | None = None) -> pa.Table:
-        """Small columns of all rows, or of those under a folder."""
-        rows = self._on_latest("read", lambda table: _select(table, columns))
+        """Small columns of all rows, or of those under a folder. Rows in a damaged file are left out, with a notice."""
+        rows, lost = self._scan(columns)
+        if lost:
+            tell(f"{self.location}: skipped {len(lost)} scenes in a damaged file; index its folders again.")
         return rows.filter(pc.starts_with(rows["path"], os.path.join(under, ""))) if under else rows  # noqa: PTH118
 
     def fetch(self, keys: Sequence[str], columns: list[str]) -> pa.Table:
@@ -149,6 +153,17 @@ class Store:
 
         if keys:
             self._on_latest("written", delete)
+
+    def repair(self) -> None:
+        """Drops the rows that are too damaged to tell whose they are, so that their files count as new."""
+        rows, lost = self._scan([name for name in SCHEMA.names if name not in ("sketch", "scene")] + [ROW_ID])
+        for batch in rows.select([ROW_ID, "key", "path", "size", "mtime_ns"]).to_batches():
+            lost += [row[ROW_ID] for row in batch.to_pylist() if not has_its_key(row)]
+        if lost:
+            self._on_latest("written", lambda table: table.delete(f"{ROW_ID} IN ({', '.join(map(str, lost))})"))
+            tell(
+                f"{self.location}: dropped {len(lost)} damaged scenes; if it holds other folders, index them again too."
+            )
 
     def compact(self) -> None:
         """Joins small files and drops old commits. In a local folder all go at once, with what a killed run left."""
@@ -204,6 +219,16 @@ class Store:
                 ) from error
             link.unlink()
 
+    def _scan(self, columns: list[str]) -> tuple[pa.Table, list[int]]:
+        """The rows, and the ids of those whose file LanceDB cannot decode."""
+        try:
+            return self._on_latest("read", lambda table: _select(table, columns)), []
+        except DeixisError:
+            # A network fault or a lack of permission must not pass for damage.
+            if not (self.folder and all(os.access(path, os.R_OK) for path in self.folder.glob(f"{TABLE}.lance/**/*"))):
+                raise
+        return self._on_latest("read", lambda table: _select_by_fragment(table, columns))
+
     def _fetch(self, keys: Sequence[str], columns: list[str]) -> tuple[pa.Table, set[str]]:
         """The rows, and the keys of those that LanceDB cannot decode, which fail a whole query."""
         try:
@@ -211,7 +236,7 @@ class Store:
         except DeixisError:
             self._on_latest("read", lambda table: _select(table, ["key"], keys))  # raises if the fault is wider
         if len(keys) == 1:
-            return pa.schema(map(SCHEMA.field, columns)).empty_table(), set(keys)
+            return _schema(columns).empty_table(), set(keys)
         middle = len(keys) // 2
         (first, lost), (second, also_lost) = self._fetch(keys[:middle], columns), self._fetch(keys[middle:], columns)
         return pa.concat_tables([first, second]), lost | also_lost
@@ -251,7 +276,7 @@ class Store:
             way_out = (
                 "free some space or check the place, then run it again"
                 if verb == "written"
-                else "check the place and its permissions, or delete the index and make it again"
+                else "check the place and its permissions, or else index to a new place"
             )
             raise DeixisError(f"{self.location}: the index cannot be {verb} ({cause}); {way_out}.") from error
 
@@ -265,13 +290,32 @@ def _has_our_scenes(card: dict[str, Any]) -> bool:
 
 
 def _select(table: Table, columns: list[str], keys: Sequence[str] | None = None) -> pa.Table:
-    """Columns that an older table lacks are null."""
-    present = table.schema.names
     query = table.search() if keys is None else table.search().where(_among(keys))
-    rows = query.select([name for name in columns if name in present]).limit(None).to_arrow()
-    fields = [SCHEMA.field(name) for name in columns]
-    arrays = [rows[field.name] if field.name in present else pa.nulls(len(rows), field.type) for field in fields]
-    return pa.table(arrays, schema=pa.schema(fields))
+    return _read(table, query.limit(None), columns)
+
+
+def _select_by_fragment(table: Table, columns: list[str]) -> tuple[pa.Table, list[int]]:
+    parts, lost = [_schema(columns).empty_table()], []
+    row_ids = _select(table, [ROW_ID])[ROW_ID].to_pylist()  # this opens no data file
+    for _, group in groupby(row_ids, lambda row_id: row_id >> 32):  # the upper half numbers the fragment
+        fragment = list(group)
+        try:
+            parts.append(_read(table, table.take_row_ids(fragment), columns))
+        except FAILURES:
+            lost += fragment
+    return pa.concat_tables(parts), lost
+
+
+def _read(table: Table, query: Any, columns: list[str]) -> pa.Table:
+    """Columns that an older table lacks are null."""
+    present, schema = [*table.schema.names, ROW_ID], _schema(columns)
+    rows = query.select([name for name in columns if name in present]).to_arrow()
+    arrays = [rows[field.name] if field.name in present else pa.nulls(len(rows), field.type) for field in schema]
+    return pa.table(arrays, schema=schema)
+
+
+def _schema(columns: list[str]) -> pa.Schema:
+    return pa.schema(pa.field(name, pa.uint64()) if name == ROW_ID else SCHEMA.field(name) for name in columns)
 
 
 def _merging(table: Table) -> LanceMergeInsertBuilder:

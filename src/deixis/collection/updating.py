@@ -86,6 +86,8 @@ class Writer:
 
 
 def update(store: Store, model: Model, listing: Listing, every: float | None, ray: str | None) -> Report:
+    if store.exists():
+        store.repair()
     held = holdings(store, listing.folder)
     intervals = _intervals(listing, held) if every is None else every
     writer = Writer(store, model.eye.quality)
