@@ -35,7 +35,7 @@ def cap(pid):
     resource.prlimit(pid, resource.RLIMIT_CPU, [ticks // os.sysconf("SC_CLK_TCK") + SPARE_CPU_SECONDS] * 2)
 
 
-def huge(format):
+def huge(format, png_size=(SIDE, SIDE)):
     """A small picture whose header claims SIDE by SIDE pixels."""
     file, (width, height) = io.BytesIO(), (96, 64)
     picture = Image.new("RGB", (width, height))
@@ -45,7 +45,7 @@ def huge(format):
         picture.save(file, format, lossless=True)
     data = file.getvalue()
     if format == "PNG":
-        header = b"IHDR" + struct.pack(">II", SIDE, SIDE) + data[24:29]
+        header = b"IHDR" + struct.pack(">II", *png_size) + data[24:29]
         return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
     if format == "WEBP":
         return data[:21] + struct.pack("<I", SIDE - 1 | (SIDE - 1) << 14) + data[25:]
@@ -64,9 +64,11 @@ def attempts(model, folder):
     model.same(scene, "a cup", "a mug")
     index = deixis.Index(folder / "index", model)
     formats = ["JPEG", "PNG", "WEBP", "HEIC", "AVIF", "TIFF", "GIF", "BMP"]
+    thin = huge("PNG", (50_000_000, 1))
     photos = {format: huge(format) for format in formats}
     photos |= {"array": np.zeros((SIDE, SIDE, 3), np.uint8), "PIL image": Image.new("1", (SIDE, SIDE))}
     return {name: (lambda photo=photo: model.see(photo), "250 megapixels") for name, photo in photos.items()} | {
+        "a thin photo": (lambda: model.see(thin), "1,000,000 on a side"),
         "201 words": (lambda: model.find(scene, "cup " * 201), "200"),
         "an essay": (lambda: model.find(scene, essay), "200 words"),
         "a long word": (lambda: model.find(scene, "a" * 61), "61 characters"),

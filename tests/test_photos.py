@@ -1,6 +1,8 @@
 import io
 import os
 import struct
+import subprocess
+import sys
 import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from deixis import DeixisError
 from deixis.photos import read_photo
@@ -73,6 +75,23 @@ def png(width, height, depth, colour_type, rows):
     header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
     pixels = zlib.compress(b"".join(b"\0" + row for row in rows))
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+
+
+def tiff(*pages):
+    """From pairs of RGB pixels and further tags. The value "sub" makes the next page a sub-directory."""
+    data, link = bytearray(b"II*\0\0\0\0\0"), 4
+    for pixels, more in pages:
+        (height, width, _), start = pixels.shape, len(data)
+        data += pixels.tobytes() + struct.pack("<3H", *[8 * pixels.itemsize] * 3)
+        struct.pack_into("<I", data, link, len(data))
+        tags = {256: width, 257: height, 258: len(data) - 6, 262: 2, 273: start, 277: 3, 279: pixels.nbytes} | more
+        data += struct.pack("<H", len(tags))
+        link = len(data) + 12 * len(tags)
+        for tag, value in sorted(tags.items()):
+            link = len(data) + 8 if value == "sub" else link
+            data += struct.pack("<HHII", tag, *((3, 3) if tag == 258 else (4, 1)), 0 if value == "sub" else value)
+        data += bytes(4)
+    return bytes(data)
 
 
 def refusal(source, **options):
@@ -153,7 +172,7 @@ class TestSources:
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 class TestOrientation:
-    @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "HEIC", "AVIF", "TIFF"])
+    @pytest.mark.parametrize("format", ["JPEG", "PNG", "HEIC", "AVIF", "TIFF"])
     def test_file_and_pil_image_are_turned_once(self, orientation, format):
         data = encode_turned(orientation, format)
         for min_pixels, size in [(None, (96, 64)), (380, (24, 16))]:
@@ -167,6 +186,97 @@ class TestOrientation:
         path = tmp_path / "scan.tif"
         path.write_bytes(encode_turned(orientation, "TIFF", compression="tiff_lzw"))
         np.testing.assert_array_equal(read_photo(path).image, quadrants())
+
+
+def test_orientations_that_browsers_ignore_are_ignored():
+    image, exif = Image.fromarray(quadrants()), Image.Exif()
+    exif[ORIENTATION] = 6
+    block, xmp = exif.tobytes(), b'<rdf:Description tiff:Orientation="6"/>'
+    in_xmp, in_text = PngImagePlugin.PngInfo(), PngImagePlugin.PngInfo()
+    in_xmp.add_itxt("XML:com.adobe.xmp", xmp.decode())
+    in_text.add_text("Raw profile type exif", f"\nexif\n{len(block)}\n{block.hex()}")
+    plain, late = encode(image, "PNG"), io.BytesIO()
+    PngImagePlugin.putchunk(late, b"eXIf", block[6:])
+    for data in (
+        *(encode(image, format, xmp=xmp) for format in ("JPEG", "WEBP", "AVIF")),
+        *(encode(image, "PNG", pnginfo=info) for info in (in_xmp, in_text)),
+        encode(image, "TIFF", tiffinfo={700: xmp}),
+        encode(image, "WEBP", exif=block),
+        plain[:-12] + late.getvalue() + plain[-12:],
+    ):
+        assert_quadrants(read_photo(data).image)
+
+
+class TestThumbnails:
+    @pytest.mark.parametrize(("size", "tags"), [((160, 120), {}), ((480, 320), {254: 1}), ((480, 320), {255: 2})])
+    def test_the_full_page_is_read(self, size, tags):
+        full = quadrants(600, 400)
+        data = tiff((quadrants(*size), tags), (quadrants(500, 330), {254: 1}), (STORED[6](full), {ORIENTATION: 6}))
+        np.testing.assert_array_equal(read_photo(data).image, full)
+
+    def test_a_first_page_that_is_no_thumbnail_stays(self):
+        assert read_photo(tiff((quadrants(300, 200), {}), (quadrants(900, 600), {}))).width == 300
+        assert read_photo(tiff((quadrants(), {254: 1}))).width == 96
+        assert read_photo(tiff((quadrants(), {330: "sub"}), (quadrants(48, 32), {254: 1}))).width == 96
+
+    @pytest.mark.parametrize("tags", [{50706: 0x0401}, {262: 32803}, {254: 1, 330: "sub"}, {330: "sub"}])
+    def test_raw_files_are_refused(self, tags):
+        assert "RAW file" in refusal(tiff((quadrants(), tags), (quadrants(600, 400), {})))
+
+
+class TestDepth:
+    @pytest.mark.parametrize("bits", [8, 10, 12, 14])
+    def test_fewer_bits_in_16_fill_the_range(self, bits):
+        colour = np.rint(quadrants() / 255 * (2**bits - 1)).astype("<u2")
+        grey, opaque = colour[..., 0], np.full((64, 96), 65535, "<u2")
+
+        def as_png(colour_type, *planes):
+            return png(96, 64, 16, colour_type, [row.tobytes() for row in np.dstack(planes).astype(">u2")])
+
+        deflated = zlib.compress(colour.tobytes())
+        packed = tiff((colour, {259: 8, 279: len(deflated)}))
+        packed = packed[:8] + deflated + packed[8 + len(deflated) :]
+        for source in (colour, as_png(2, colour), as_png(6, colour, opaque), tiff((colour, {})), packed):
+            np.testing.assert_array_equal(read_photo(source).image, quadrants())
+        image = Image.fromarray(grey)
+        for source in (
+            grey,
+            image,
+            image.convert("I"),
+            as_png(0, grey),
+            as_png(4, grey, opaque),
+            encode(image, "TIFF"),
+        ):
+            np.testing.assert_array_equal(read_photo(source).image, quadrants()[..., [0, 0, 0]])
+
+    def test_a_dark_picture_on_the_full_scale_stays_dark(self):
+        dark = quadrants() // 16
+        for source in (deep := dark.astype("<u2") * 257, tiff((deep, {}))):
+            np.testing.assert_array_equal(read_photo(source).image, dark)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"optimize": True}])
+class TestEndMarker:
+    @pytest.fixture
+    def data(self, options):
+        return encode(read_photo(COFFEE, min_pixels=10_000).image, "JPEG", **options)
+
+    def test_a_jpeg_that_lacks_only_the_marker_is_read(self, data):
+        for source, min_pixels in [(data[:-2], None), (data[:-1], None), (data[:-2], 500)]:
+            whole = read_photo(data, min_pixels=min_pixels).image
+            np.testing.assert_array_equal(read_photo(source, min_pixels=min_pixels).image, whole)
+
+    def test_one_that_lacks_pixels_is_not(self, data):
+        markers = [place for place in range(20, len(data) - 2) if data[place] == 0xFF and data[place + 1]]
+        lengths = [*markers, *(place + 2 for place in markers), *range(700, len(data) - 8, 97), len(data) - 8]
+        for length in lengths:
+            assert "cut short" in refusal(data[:length])
+        assert "cut short" in refusal(data[: len(data) // 2] + bytes(len(data)))
+
+
+def test_the_heic_library_is_loaded_only_for_heic():
+    code = "import sys, deixis.photos as p; p.read_photo(sys.argv[1]); print([m for m in sys.modules if 'heif' in m])"
+    assert subprocess.check_output([sys.executable, "-c", code, COFFEE], text=True).strip() == "[]"
 
 
 @pytest.mark.parametrize("min_pixels", [None, 380])
@@ -284,12 +394,22 @@ class TestLimits:
     def test_larger_is_refused_from_its_header(self):
         assert "20000x12501 pixels is over the limit of 250 megapixels" in refusal(png(20000, 12501, 8, 2, []))
 
+    @pytest.mark.parametrize("size", [(1_000_001, 1), (1, 1_000_001)])
+    def test_a_longer_side_is_refused(self, size):
+        image = Image.new("1", size)
+        files = [png(*size, 1, 0, []), encode(image, "TIFF"), encode(image, "BMP")]
+        for source in (image, np.asarray(image), *files):
+            assert "over the limit of 1,000,000 on a side" in refusal(source)
+
+    def test_the_longest_side_is_read(self):
+        assert read_photo(png(1_000_000, 1, 1, 0, [bytes(125_000)])).width == 1_000_000
+
     def test_larger_array_is_refused_before_it_is_copied(self):
         assert "250 megapixels" in refusal(np.broadcast_to(np.uint8(0), (20000, 20000, 3)))
 
     @pytest.mark.parametrize("format", FORMATS)
     def test_pillows_guard_does_not_apply(self, format, monkeypatch):
-        data = encode_turned(1 if format in {"GIF", "BMP"} else 6, format)
+        data = encode_turned(1 if format in {"GIF", "BMP", "WEBP"} else 6, format)
         monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
         assert_quadrants(read_photo(data).image)
 

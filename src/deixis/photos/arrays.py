@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from deixis.photos.depth import narrow
 from deixis.photos.limits import UnusablePhotoError, check_size
 
 _MODE_BY_DEPTH = {1: "L", 3: "RGB", 4: "RGBA"}
@@ -30,7 +31,7 @@ def _to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     if array.dtype == np.uint8:
         return array
     if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return (array >> 8).astype(np.uint8)
+        return narrow(array)
     if array.dtype.kind not in "fb":
         raise UnusablePhotoError(f"holds {array.dtype} values; convert it to uint8, from 0 to 255")
     lowest, highest = float(array.min()), float(array.max())

@@ -12,15 +12,13 @@ from typing import IO
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile
-from PIL.ExifTags import Base as Tag
 from PIL.GifImagePlugin import GifImageFile
-from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
-from pillow_heif import HeifImageFile
 
+from deixis.photos.jpeg import open_jpeg
 from deixis.photos.limits import UnusablePhotoError, check_size
+from deixis.photos.tiff import open_tiff
 
 _SIGNATURE_BYTES = 64
 
@@ -38,13 +36,10 @@ def open_picture(file: IO[bytes]) -> Image.Image:
     raise UnusablePhotoError(f"not a picture in a known format; give one of {', '.join(_FORMATS)}")
 
 
-def _open_tiff(file: IO[bytes]) -> Image.Image:
-    image = TiffImageFile(file)
-    check_size(*image.size)
-    # This plugin consults Pillow's guard when it allocates the pixels, so allocate them for it.
-    stored_size = image.tag_v2[Tag.ImageWidth], image.tag_v2[Tag.ImageLength]
-    image.im = Image.new(image.mode, stored_size, None).im
-    return image
+def _open_heic(file: IO[bytes]) -> Image.Image:
+    from pillow_heif import HeifImageFile  # on need only, since its wheels load a library under the GPL
+
+    return HeifImageFile(file)
 
 
 def _webp_size(start: bytes) -> tuple[int, int]:
@@ -72,19 +67,17 @@ def _open_webp(file: IO[bytes]) -> Image.Image:
         file.seek(0)
         decoder = _webp.WebPAnimDecoder(file.read())
         size, *_, mode = decoder.get_info()
-        image = Image.frombuffer(mode, size, decoder.get_next()[0], "raw", mode, 0, 1)
-        image.info["exif"] = decoder.get_chunk("EXIF")
-        return image
+        return Image.frombuffer(mode, size, decoder.get_next()[0], "raw", mode, 0, 1)
 
 
 _FORMATS: dict[str, tuple[bytes, Callable[[IO[bytes]], Image.Image]]] = {
-    "JPEG": (rb"\xff\xd8\xff", JpegImageFile),
+    "JPEG": (rb"\xff\xd8\xff", open_jpeg),
     "PNG": (rb"\x89PNG", PngImageFile),
     "WebP": (rb"RIFF....WEBP", _open_webp),
     # AVIF and HEIC share a container, which lists four-letter brands. AVIF may list HEIC's "mif1" too.
     "AVIF": (rb"....ftyp(....)*avi[fs]", AvifImageFile),
-    "HEIC": (rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", HeifImageFile),
-    "TIFF": (rb"II[*+]\x00|MM\x00[*+]", _open_tiff),
+    "HEIC": (rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", _open_heic),
+    "TIFF": (rb"II[*+]\x00|MM\x00[*+]", open_tiff),
     "GIF": (rb"GIF8[79]a", GifImageFile),
     "BMP": (rb"BM", BmpImageFile),
 }

@@ -1,9 +1,10 @@
-"""Turn a photo the way that its EXIF orientation asks.
+"""Turn a photo the way that browsers show it.
 
 `ImageOps.exif_transpose` cannot serve: the tag is read from the original and applied to a shrunken copy.
 """
 
 import struct
+from contextlib import suppress
 
 from PIL import Image
 from PIL.ExifTags import Base as Tag
@@ -19,11 +20,26 @@ _TURNS = {
     8: Transpose.ROTATE_90,
 }
 SWAPS_SIDES = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
+_BROKEN_METADATA = (SyntaxError, ValueError, OSError, struct.error)  # viewers show such a photo as it is stored
+
+
+def shown_turn(image: Image.Image) -> Transpose | None:
+    """What an image needs after decoding. The TIFF and HEIC decoders turn it themselves.
+
+    Browsers obey only the EXIF block before the pixels, and never a WebP's. So ask before loading, and not
+    `getexif`, which also looks in XMP and in the rest of a PNG.
+    """
+    if image.format == "WEBP" or not (block := image.info.get("exif")):
+        return None
+    with suppress(*_BROKEN_METADATA):
+        exif = Image.Exif()
+        exif.load(block)
+        return _TURNS.get(exif.get(Tag.Orientation, 1))
+    return None
 
 
 def pending_turn(image: Image.Image) -> Transpose | None:
-    """What a loaded image still needs. The TIFF and HEIC decoders turn it themselves, and reset the tag."""
-    try:
+    """What any of its metadata asks for, obeyed by browsers or not. Without one, all readers agree."""
+    with suppress(*_BROKEN_METADATA):
         return _TURNS.get(image.getexif().get(Tag.Orientation, 1))
-    except (SyntaxError, ValueError, OSError, struct.error):
-        return None  # viewers show a photo with broken metadata as it is stored
+    return None

@@ -3,6 +3,7 @@
 import io
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
@@ -12,9 +13,10 @@ from PIL import Image
 
 from deixis.errors import DeixisError
 from deixis.photos.arrays import array_to_image
+from deixis.photos.depth import load_in_depth
 from deixis.photos.formats import open_picture
 from deixis.photos.limits import UnusablePhotoError, check_size
-from deixis.photos.orientation import SWAPS_SIDES, pending_turn
+from deixis.photos.orientation import SWAPS_SIDES, shown_turn
 from deixis.photos.shrinking import fit_to_frame, reduce_to_rgb, shrink_factors
 
 PhotoSource: TypeAlias = (
@@ -60,26 +62,29 @@ def _read(source: PhotoSource, channels: str, min_pixels: int | None) -> tuple[I
     if isinstance(source, str | os.PathLike):
         with _open_path(source) as file:
             return _read(file, channels, min_pixels)
-    return _upright_rgb(open_picture(_seekable(source)), min_pixels, may_draft=True)
+    file = _seekable(source)
+    return _upright_rgb(open_picture(file), min_pixels, file)
 
 
 def _upright_rgb(
-    original: Image.Image, min_pixels: int | None, *, may_draft: bool = False
+    original: Image.Image, min_pixels: int | None, file: IO[bytes] | None = None
 ) -> tuple[Image.Image, tuple[int, int]]:
-    """A new image and the original's upright size. Drafting changes `original`, so it must be ours."""
-    size = original.size
+    """A new image and the original's upright size. With its `file`, `original` is ours and may be changed."""
+    size, turn = original.size, shown_turn(original)
     check_size(*size)
     scale, further = shrink_factors(size, min_pixels)
-    if may_draft and original.format == "JPEG" and original.draft(None, (size[0] // scale, size[1] // scale)):
+    if file is not None and original.format == "JPEG" and original.draft(None, (size[0] // scale, size[1] // scale)):
         original.load()
         image = reduce_to_rgb(original, further)
     else:
+        if file is not None:
+            original = load_in_depth(original, partial(open_picture, file))
         original.load()
         size = original.size  # a decoder that turns the picture itself may have swapped the sides
         image = reduce_to_rgb(original, scale * further)
     image = fit_to_frame(image, size, scale * further)
     image.info = {}  # a copied orientation would turn the picture a second time
-    if (turn := pending_turn(original)) is None:
+    if turn is None:
         return image, size
     return image.transpose(turn), (size[1], size[0]) if turn in SWAPS_SIDES else size
 
