@@ -8,11 +8,11 @@ import numpy as np
 from common import Backbone, print_table, reference_backbone, setting
 
 from deixis.boxes import enclosing, iou
-from deixis.evaluation.kinds import hops, kinds
+from deixis.evaluation.expression_types import hops, kinds
 from deixis.evaluation.outcomes import run_examples
 from deixis.evaluation.scores import grouped, share_of
 from deixis.language import lexicon
-from deixis.vision.eye import PATCHES
+from deixis.vision.image_encoder import PATCHES
 
 
 def main():

@@ -7,7 +7,7 @@ from common import annotated_boxes, print_table, reference_backbone, setting
 
 import deixis
 from deixis.boxes import area, iou
-from deixis.photos import read_photo
+from deixis.media.photos import read_photo
 from deixis.progress import track
 from deixis.vision.scene_cache import stored_scenes
 

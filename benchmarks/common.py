@@ -14,15 +14,15 @@ from pathlib import Path
 import numpy as np
 
 import deixis
-from deixis.backbone.cache import FINGERPRINT, prepared
-from deixis.backbone.text import TextTower
-from deixis.backbone.vision import VisionTower, fit_to_grid, logits
 from deixis.datasets import Example, read_examples
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
-from deixis.photos import read_photo
+from deixis.encoders.cache import FINGERPRINT, prepared
+from deixis.encoders.owlvit.text_tower import TextTower
+from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid, logits
+from deixis.media.photos import read_photo
 from deixis.runtime import Precision, Runtime
 from deixis.storage import cache_folder, fingerprint, replacing
-from deixis.vision.eye import PATCHES
+from deixis.vision.image_encoder import PATCHES
 
 
 @dataclass(frozen=True)

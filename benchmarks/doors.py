@@ -20,7 +20,7 @@ from common import memory_mib, print_table, processor, serving
 from workload import Workload
 
 import deixis
-from deixis.backbone.spec import REPOSITORY, REVISION
+from deixis.encoders.owlvit.spec import REPOSITORY, REVISION
 
 ROUNDS, SECONDS = 20, 2  # a cell ends at whichever comes first, but not before its third round unless it is slow
 SLOW = 5  # seconds

@@ -27,7 +27,7 @@ import deixis
 from deixis.datasets import read_examples
 from deixis.evaluation.outcomes import run_examples
 from deixis.evaluation.scores import calibration_error, grouped
-from deixis.photos import read_photo
+from deixis.media.photos import read_photo
 
 WORDS = {"elephant": "zorp", "giraffe": "blick", "pizza": "wug", "chair": "fep", "bowl": "tulver", "bus": "dax"}
 WORDS |= {"zebra": "glorp", "cow": "modi", "car": "kiki", "sandwich": "toma", "couch": "riff", "horse": "speff"}

@@ -18,12 +18,12 @@ from common import print_table
 from PIL import Image
 
 import deixis
-from deixis.backbone.vision import VisionTower, fit_to_grid
-from deixis.collection.index import Index
-from deixis.photos import read_photo
+from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid
+from deixis.index.core import Index
+from deixis.media.photos import read_photo
 from deixis.runtime import Runtime
 from deixis.storage import is_vacant
-from deixis.vision.eye import PATCHES
+from deixis.vision.image_encoder import PATCHES
 
 MARKS = (1_000, 2_000, 5_000, 10_000)
 WINDOW = 500  # photos before a mark, which span at least one compaction

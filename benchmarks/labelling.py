@@ -17,9 +17,9 @@ from common import print_table
 from peers import Transformers
 
 import deixis
-from deixis.collection.index import Index
-from deixis.collection.labelling import label
-from deixis.collection.walking import walk
+from deixis.index.core import Index
+from deixis.labelling.run import label
+from deixis.media.folders import walk
 
 PHRASES = ("a person", "a man next to a bicycle")  # one that most photos match, and a relation
 

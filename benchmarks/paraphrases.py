@@ -27,7 +27,7 @@ from deixis.evaluation.paraphrase.pairs import (
 from deixis.evaluation.paraphrase.scores import f1, verdicts
 from deixis.evaluation.scores import RESAMPLES, share
 from deixis.paraphrase.clustering import LIKELY
-from deixis.paraphrase.wording import all_pairs
+from deixis.paraphrase.word_features import all_pairs
 
 
 def gains(trials):
@@ -73,9 +73,9 @@ def twins(trials, photos):
 def both_probabilities(model, scene, mentions):
     """For all pairs: the phrase-only probability and the gated one."""
     phrases, pairs = [phrase_of(each, in_caption=False) for each in mentions], all_pairs(len(mentions))
-    sighted = model.sight(scene, phrases)
-    gated, _ = model.judge.in_scene(scene, phrases, [sighted[each] for each in phrases], pairs)
-    return pairs, model.judge.by_words(phrases, pairs), gated
+    sighted = model.ground_phrases(scene, phrases)
+    gated, _ = model.paraphrase_scorer.in_scene(scene, phrases, [sighted[each] for each in phrases], pairs)
+    return pairs, model.paraphrase_scorer.by_words(phrases, pairs), gated
 
 
 def absence(model, photos, donors):

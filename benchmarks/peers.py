@@ -7,8 +7,8 @@ import torch
 import transformers
 from PIL import Image
 
-from deixis.backbone.spec import REPOSITORY, REVISION
-from deixis.backbone.towers import PIXEL_DEVIATION, PIXEL_MEAN
+from deixis.encoders.owlvit.graphs import PIXEL_DEVIATION, PIXEL_MEAN
+from deixis.encoders.owlvit.spec import REPOSITORY, REVISION
 from deixis.storage import cache_folder
 
 
@@ -49,7 +49,7 @@ class Detector(torch.nn.Module):
         return self.model.box_predictor(tokens, grid, self.resized), self.model.class_head.dense0(tokens)
 
 
-class Reader(torch.nn.Module):
+class ExpressionEncoder(torch.nn.Module):
     def __init__(self, model):
         super().__init__()
         self.owlvit = model.owlvit
@@ -67,7 +67,7 @@ class OpenVino:
         texts = [self._tokens(text) for text in ("a mug", "the man in a red shirt on the left", "two dogs running")]
         detector = Detector(usual.model, size != (768, 768))
         self.vision = self._compile(f"{size[0]}x{size[1]}", detector, images, images[0].shape)
-        self.text = self._compile("text", Reader(usual.model), texts, (1, -1))
+        self.text = self._compile("text", ExpressionEncoder(usual.model), texts, (1, -1))
 
     def embeddings(self, photo):
         return self.vision(pixels(photo, self.size))[1][0]

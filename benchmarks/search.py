@@ -20,19 +20,19 @@ from indexing import full_size_jpegs
 
 import deixis
 from deixis.boxes import iou, mirrored
-from deixis.collection.glance import glance_vectors
-from deixis.collection.rows import to_row
-from deixis.collection.search import least_score, score
-from deixis.collection.seeing import Seen
-from deixis.collection.shortlist import Shortlist
-from deixis.collection.store import Store
-from deixis.collection.updating import Writer
-from deixis.collection.walking import File
+from deixis.collection.encoding import Seen
 from deixis.datasets import read_examples
-from deixis.evaluation.kinds import hops
+from deixis.evaluation.expression_types import hops
+from deixis.index.coarse_query import coarse_query
+from deixis.index.schema import to_row
+from deixis.index.search import least_score, score
+from deixis.index.shortlist import Shortlist
+from deixis.index.store import Store
+from deixis.index.update import Writer
 from deixis.language import parse
+from deixis.media.folders import File
 from deixis.progress import track
-from deixis.vision.eye import PATCHES
+from deixis.vision.image_encoder import PATCHES
 from deixis.vision.scene import rounded
 
 
@@ -119,16 +119,21 @@ def recall(options, model):
 
 def every_photo(model, store, texts):
     """The top 10 by score and by confidence, from reasoning over every scene."""
-    shortlist, readings = Shortlist(store, model.runtime), model.reader.read([*map(parse, texts)])
-    glances = [dict(zip(*shortlist.best(glance_vectors(each), store.count())[:2], strict=True)) for each in readings]
+    shortlist, encoded_expressions = (
+        Shortlist(store, model.runtime),
+        model.expression_encoder.encode([*map(parse, texts)]),
+    )
+    coarse_scores = [
+        dict(zip(*shortlist.best(coarse_query(each), store.count())[:2], strict=True)) for each in encoded_expressions
+    ]
     scores, confidences = ({text: {} for text in texts} for _ in range(2))
-    floor = least_score(len(glances[0]))
-    rows, again = tee(track(stored_rows(store, list(glances[0])), "Every photo", len(glances[0])))
+    floor = least_score(len(coarse_scores[0]))
+    rows, again = tee(track(stored_rows(store, list(coarse_scores[0])), "Every photo", len(coarse_scores[0])))
     for row, answers in zip(rows, model.find_across((row.scene for row in again), texts), strict=True):
-        for answer, text, reading, glance in zip(answers, texts, readings, glances, strict=True):
+        for answer, text, encoded, coarse_score in zip(answers, texts, encoded_expressions, coarse_scores, strict=True):
             if answer:
                 confidences[text][row.key] = answer.best.confidence
-                if (points := score(float(glance[row.key]), answer, reading)) >= floor:
+                if (points := score(float(coarse_score[row.key]), answer, encoded)) >= floor:
                     scores[text][row.key] = points
     return ({text: sorted(by, key=by.get)[-10:] for text, by in each.items()} for each in (scores, confidences))
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from common import annotated_boxes, print_table, reference_backbone, setting
 
-from deixis.boxes import area, distinct
+from deixis.boxes import area, nms
 from deixis.evaluation.outcomes import run_examples
 from deixis.evaluation.scores import matched_f1, set_f1
 from deixis.language.plurals import plural_of
@@ -43,7 +43,7 @@ def backbone_scores(outcomes, prompts, has_target):
     for outcome, prompt in zip(outcomes, prompts, strict=True):
         boxes, logits = backbone.boxes(outcome.example.image), backbone.scores(outcome.example.image, prompt)
         best = np.argsort(-logits)[:60]
-        kept = best[distinct(boxes[best], logits[best], 0.3)]
+        kept = best[nms(boxes[best], logits[best], 0.3)]
         detections.append((boxes[kept], logits[kept], outcome.truth))
     return max(
         scores(

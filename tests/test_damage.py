@@ -13,11 +13,11 @@ import safetensors.numpy
 from safetensors import safe_open
 
 import deixis
-from deixis.backbone import cache
+from deixis.encoders import cache
+from deixis.grounding.inference import BatchedFinder
+from deixis.grounding.weights import TRAINED, Weights
 from deixis.integrity import checksum
 from deixis.paraphrase.weights import ParaphraseWeights
-from deixis.reasoning.reasoner import Reasoner
-from deixis.reasoning.weights import TRAINED, Weights
 from deixis.runtime import Runtime
 from deixis.storage import SHIPPED
 
@@ -146,7 +146,7 @@ def test_a_network_outside_onnx_cannot_answer_nan_either(model, coffee, name):
     spoilt = replace(sound, **{name: getattr(sound, name) * np.nan})
     verdicts = {each: np.array([getattr(spoilt, each)]) for each in ("which", "refined", "fits", "present")}
     with pytest.raises(deixis.DeixisError, match="not finite"):
-        Reasoner(lambda batch: verdicts | {"trace": {}}).reason([sound.question])
+        BatchedFinder(lambda batch: verdicts | {"trace": {}}).reason([sound.candidates])
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,9 @@ def test_a_scene_with_impossible_numbers_is_refused(tmp_path, name, value):
 
 def test_a_flipped_bit_in_a_backbone_is_noticed(tmp_path, monkeypatch, capsys):
     """One small file stands in for the towers, whose building `test_backbone.py` covers."""
-    monkeypatch.setattr("deixis.backbone.building.build", lambda folder, *_: (folder / "text.onnx").write_bytes(b"0"))
+    monkeypatch.setattr(
+        "deixis.encoders.owlvit.building.build", lambda folder, *_: (folder / "text.onnx").write_bytes(b"0")
+    )
     monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path / "cache"))
     own = cache.prepared("int8")
     sound = checksum(own / "text.onnx")

@@ -77,7 +77,7 @@ def test_a_long_run_lets_go_of_its_scenes(job, model, coffee, photos, tmp_path, 
         most.append(len(alive))
         return scene
 
-    monkeypatch.setattr(type(model.eye), "look", look)  # indexing has an eye for each core
+    monkeypatch.setattr(type(model.eye), "encode", look)  # indexing has an eye for each core
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "photos").mkdir()
     Image.open(photos / "coffee.jpg").reduce(20).save(folder / "0.jpg")

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 import deixis
-from deixis.cli.searching import search
+from deixis.cli.search import search
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps a process through /proc and prlimit")
 

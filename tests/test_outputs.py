@@ -130,9 +130,9 @@ def test_predictions_with_a_line_of_the_user_s_are_the_user_s(run):
 def test_a_pipe_stays_a_pipe(run, writer):
     arguments, name, _ = WRITERS[writer]
     os.mkfifo(name)
-    reader = os.open(name, os.O_RDONLY | os.O_NONBLOCK)
-    os.set_blocking(reader, True)
-    with os.fdopen(reader, "rb") as pipe, ThreadPoolExecutor() as pool, Path(name).open("wb"):
+    expression_encoder = os.open(name, os.O_RDONLY | os.O_NONBLOCK)
+    os.set_blocking(expression_encoder, True)
+    with os.fdopen(expression_encoder, "rb") as pipe, ThreadPoolExecutor() as pool, Path(name).open("wb"):
         piped = pool.submit(pipe.read)  # it ends when this block lets go of its own end
         assert run(*arguments).exit_code == 0
     assert {path.name for path in Path().iterdir()} == {"photos", "rows.jsonl", name} and Path(name).is_fifo()

@@ -12,8 +12,8 @@ from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
     from deixis.answer import Answer, Match, Trace
-    from deixis.collection.index import Index
-    from deixis.collection.labelling import label
+    from deixis.index.core import Index
+    from deixis.labelling.run import label
     from deixis.model import Model, load
     from deixis.paraphrase.results import Comparison, Group
     from deixis.vision.scene import Scene
@@ -33,8 +33,8 @@ _HOMES = {
     "load": "model",
     "Comparison": "paraphrase.results",
     "Group": "paraphrase.results",
-    "Index": "collection.index",
-    "label": "collection.labelling",
+    "Index": "index.core",
+    "label": "labelling.run",
     "Scene": "vision.scene",
 }
 

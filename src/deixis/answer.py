@@ -12,7 +12,7 @@ from deixis.drawing import Mark, draw_marks
 from deixis.errors import DeixisError
 from deixis.explaining import describe, draw_figure
 from deixis.language import Expression, SubExpression
-from deixis.photos import PhotoSource, read_photo
+from deixis.media.photos import PhotoSource, read_photo
 from deixis.vision.scene import Scene
 
 if TYPE_CHECKING:

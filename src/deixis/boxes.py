@@ -47,7 +47,7 @@ def mirrored(boxes: np.ndarray) -> np.ndarray:
     return np.stack([1 - boxes[..., 2], boxes[..., 1], 1 - boxes[..., 0], boxes[..., 3]], axis=-1)
 
 
-def distinct(boxes: np.ndarray, scores: np.ndarray, max_iou: float) -> np.ndarray:
+def nms(boxes: np.ndarray, scores: np.ndarray, max_iou: float) -> np.ndarray:
     """Non-maximum suppression: the indices of the boxes that no better one repeats, best first."""
     repeats = iou(boxes, boxes) > max_iou
     dropped = np.zeros(len(boxes), bool)

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from deixis.errors import DeixisError
+from deixis.grounding.weights import files_in
 from deixis.model import Model
 from deixis.paraphrase.weights import FOLDER, paraphrase_folder
-from deixis.reasoning.weights import files_in
 from deixis.storage import is_vacant, real_path, refusing_unwritable
 
 

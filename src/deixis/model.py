@@ -10,33 +10,33 @@ from pathlib import Path
 import numpy as np
 
 from deixis.answer import Answer
-from deixis.backbone.cache import LABELS, prepared
-from deixis.backbone.text import TextTower
-from deixis.deciding import decide, nothing_to_choose
+from deixis.encoders.cache import LABELS, prepared
+from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.errors import DeixisError
 from deixis.extras import require
+from deixis.grounding.candidates import build_candidates
+from deixis.grounding.decision import decide, nothing_to_choose
+from deixis.grounding.expression_encoder import ExpressionEncoder
+from deixis.grounding.inference import BatchedFinder, FinderOutput, OnnxFinder
+from deixis.grounding.plurals import singulars_of, with_singulars
+from deixis.grounding.stages import State
+from deixis.grounding.weights import DEFAULT, TENSORS, Weights
 from deixis.language import Expression, parse
-from deixis.paraphrase import linking
-from deixis.paraphrase.asking import read_many, read_pair
-from deixis.paraphrase.judge import Judge
+from deixis.media.photos import PhotoSource
+from deixis.paraphrase import grouping
+from deixis.paraphrase.groundings import PhraseGrounding, grounding_of
+from deixis.paraphrase.inputs import read_many, read_pair
 from deixis.paraphrase.phrases import Phrase
 from deixis.paraphrase.results import Comparison, Group
-from deixis.paraphrase.sightings import Sighting, sighting_of
+from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import ParaphraseWeights
-from deixis.photos import PhotoSource
-from deixis.reasoning.plurals import singulars_of, with_singulars
-from deixis.reasoning.question import ask
-from deixis.reasoning.reading import Reader
-from deixis.reasoning.reasoner import Exported, Reasoned, Reasoner
-from deixis.reasoning.stages import State
-from deixis.reasoning.weights import DEFAULT, TENSORS, Weights
 from deixis.runtime import Runtime
-from deixis.vision.eye import PATCHES, Channels, Eye, Quality, scene_fingerprint
 from deixis.vision.given_boxes import GivenBoxes
+from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality, scene_fingerprint
 from deixis.vision.precomputed import check_features
 from deixis.vision.scene import Scene
 
-QUESTIONS_A_BATCH = 40
+PAIRS_A_BATCH = 40
 
 
 def load(
@@ -65,7 +65,7 @@ def load(
 def _network(weights: Weights) -> Callable[[State], State]:
     settings = weights.network
     if settings.is_exported:
-        return Exported(weights.folder, Runtime(threads=1), settings.order)  # too small to gain from threads or a GPU
+        return OnnxFinder(weights.folder, Runtime(threads=1), settings.order)  # too small to gain from threads or a GPU
     require("train", f"{weights.folder}, whose network runs in torch")
     from deixis.networks.heads import restore, run_in_torch
 
@@ -78,12 +78,12 @@ class Model:
     def __init__(self, weights: Weights, runtime: Runtime, quality: Quality) -> None:
         self.weights, self.runtime = weights, runtime
         self.backbone = prepared(runtime.precision, bundle=weights.folder)
-        self.eye = Eye(self.backbone, runtime, quality)
+        self.eye = ImageEncoder(self.backbone, runtime, quality)
         labels = dict(zip(LABELS, np.load(self.backbone / "labels.npy"), strict=True))
         self.text_tower = TextTower(self.backbone, runtime)
-        self.reader = Reader(self.text_tower, labels, weights.glossary)
+        self.expression_encoder = ExpressionEncoder(self.text_tower, labels, weights.glossary)
         self._feature_width = weights.network.features
-        self.reasoner = Reasoner(_network(weights))
+        self.finder = BatchedFinder(_network(weights))
 
     def see(self, photo: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
         """The slow step, done once for a photo: a path, bytes, an open file, a PIL image or an array.
@@ -140,10 +140,10 @@ class Model:
             raise DeixisError(f"min_confidence is {min_confidence!r}; give a number from 0 to 1.")
         expressions, calibration = [parse(text) for text in texts], self.weights.calibration
         return (
-            [decide(each, calibration, limit, min_confidence) for each in reasoned]
+            [decide(each, calibration, limit, min_confidence) for each in finder_output]
             if len(scene)
             else [nothing_to_choose(scene, expression) for expression in expressions]
-            for scene, reasoned in self.reason_across(map(self._seen, scenes), expressions)
+            for scene, finder_output in self.reason_across(map(self._seen, scenes), expressions)
         )
 
     def same(
@@ -162,7 +162,9 @@ class Model:
         """`same`, with both boxes and how far the language and vision gates opened."""
         asked = read_pair(first, second, context)
         scene = self._seen(scene)
-        return linking.compare(self.judge, scene, asked, self.sight(scene, [each.phrase for each in asked]))
+        return grouping.compare(
+            self.paraphrase_scorer, scene, asked, self.ground_phrases(scene, [each.phrase for each in asked])
+        )
 
     def group(self, scene: Scene | PhotoSource, texts: Iterable[str], *, captions: bool = False) -> list[Group]:
         """Up to 1,000 phrases, grouped by what they name, in order of first appearance.
@@ -172,40 +174,47 @@ class Model:
         """
         asked = read_many(texts, captions)
         scene = self._seen(scene)
-        return linking.group(self.judge, scene, asked, self.sight(scene, [each.phrase for each in asked]))
+        return grouping.group(
+            self.paraphrase_scorer, scene, asked, self.ground_phrases(scene, [each.phrase for each in asked])
+        )
 
     @cached_property
-    def judge(self) -> Judge:
+    def paraphrase_scorer(self) -> ParaphraseScorer:
         """The paraphrase model, loaded on first use."""
         weights = ParaphraseWeights.open(self.weights.folder, self.eye.fingerprint)
-        return Judge(weights, lru_cache(10_000)(self.text_tower.word_vector), self.runtime.threads)
+        return ParaphraseScorer(weights, lru_cache(10_000)(self.text_tower.word_vector), self.runtime.threads)
 
-    def sight(self, scene: Scene, phrases: Iterable[Phrase]) -> dict[Phrase, Sighting]:
+    def ground_phrases(self, scene: Scene, phrases: Iterable[Phrase]) -> dict[Phrase, PhraseGrounding]:
         """Locates each distinct description once."""
         descriptions = {phrase: phrase.description() for phrase in phrases}
         distinct = {words: phrase for phrase, words in descriptions.items()} if len(scene) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
-        reasoned = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
-        found = {words: sighting_of(each, self.weights.calibration) for words, each in reasoned}
-        return {phrase: found.get(words, Sighting()) for phrase, words in descriptions.items()}
+        finder_output = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
+        found = {words: grounding_of(each, self.weights.calibration) for words, each in finder_output}
+        return {phrase: found.get(words, PhraseGrounding()) for phrase, words in descriptions.items()}
 
-    def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[Reasoned]:
+    def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[FinderOutput]:
         """The network's raw outputs, before calibration and any decision."""
         return next(self.reason_across([scene], expressions))[1]
 
     def reason_across(
         self, scenes: Iterable[Scene], expressions: Sequence[Expression]
-    ) -> Iterator[tuple[Scene, list[Reasoned]]]:
+    ) -> Iterator[tuple[Scene, list[FinderOutput]]]:
         """`reason`, in batches that span scenes. A scene without regions gets an empty list."""
         singulars = singulars_of(expressions)
-        readings, scenes = self.reader.read([*expressions, *singulars.values()]), iter(scenes)
-        while batch := list(islice(scenes, max(QUESTIONS_A_BATCH // max(len(readings), 1), 1))):
+        encoded_expressions, scenes = self.expression_encoder.encode([*expressions, *singulars.values()]), iter(scenes)
+        while batch := list(islice(scenes, max(PAIRS_A_BATCH // max(len(encoded_expressions), 1), 1))):
             for scene in batch:
                 check_features(scene, self._feature_width)
-            questions = [ask(scene, reading) for scene in batch if len(scene) for reading in readings]
-            answers = iter(self.reasoner.reason(questions))
+            candidate_sets = [
+                build_candidates(scene, encoded) for scene in batch if len(scene) for encoded in encoded_expressions
+            ]
+            answers = iter(self.finder.reason(candidate_sets))
             for scene in batch:
-                yield scene, with_singulars(list(islice(answers, len(readings))), singulars) if len(scene) else []
+                yield (
+                    scene,
+                    with_singulars(list(islice(answers, len(encoded_expressions))), singulars) if len(scene) else [],
+                )
 
     def _seen(self, scene: Scene | PhotoSource) -> Scene:
         if not isinstance(scene, Scene):

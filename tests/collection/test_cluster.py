@@ -17,10 +17,12 @@ import pytest
 import deixis
 from deixis.bundle import copy_finder
 from deixis.collection import cluster
-from deixis.collection.index import Index
-from deixis.collection.labelling import label
-from deixis.collection.walking import File, walk
+from deixis.index.core import Index
+from deixis.labelling.run import label
+from deixis.media.folders import File, walk
 from deixis.storage import cache_folder
+
+pytestmark = pytest.mark.usefixtures("no_usual_index")
 
 # It ends when its input closes, so it cannot outlive the tests.
 CLUSTER = """

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from deixis import DeixisError
-from deixis.collection.labelling import label
 from deixis.datasets import read_examples
+from deixis.labelling.run import label
 
 HEADER = "image,frame,seconds,width,height,class_id,label,confidence,x1,y1,x2,y2"
 CUP = "a.jpg,,,600,400,0,Coffee_cup,0.9,171.5,17,410,306"

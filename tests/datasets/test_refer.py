@@ -14,7 +14,7 @@ from deixis.datasets import Example, read_examples
 from deixis.datasets.instances import ground_truth, instances_for_training
 from deixis.datasets.pickles import read_plain_pickle
 from deixis.datasets.sources import read_sources
-from deixis.photos import read_photo
+from deixis.media.photos import read_photo
 
 CUP, SPOON = (171, 17, 410, 306), (324, 66, 425, 327)
 PHOTOS = "images/mscoco/images/train2014"

@@ -12,7 +12,7 @@ from deixis.evaluation.paraphrase.pairs import Trials, adjusted_rand_index
 from deixis.evaluation.paraphrase.scores import best_threshold, f1, summarise, verdicts
 from deixis.paraphrase.clustering import cluster
 from deixis.paraphrase.phrases import noun_phrases, on_its_own, within
-from deixis.paraphrase.wording import all_pairs, likenesses
+from deixis.paraphrase.word_features import all_pairs, likenesses
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 labellings = st.lists(st.integers(0, 4), min_size=1, max_size=12).map(np.array)

@@ -9,7 +9,7 @@ from PIL import Image
 
 import deixis
 from deixis import DeixisError
-from deixis.paraphrase import judge
+from deixis.paraphrase import scorer
 
 PHRASES = ["a woman", "the flag", "a smiling lady", "a helmet", "an american flag", "a dog"]
 CAPTIONS = ["A woman in an orange suit stands beside a flag.", "A smiling lady poses in front of an American flag."]
@@ -89,7 +89,7 @@ def test_the_caption_changes_the_answer(model, astronaut):
 def test_each_phrase_is_located_once_and_batches_change_nothing(model, astronaut, monkeypatch):
     whole, reason, batches = model.group(astronaut, PHRASES * 2), model.reason, []
     monkeypatch.setattr(model, "reason", lambda scene, texts: batches.append(len(texts)) or reason(scene, texts))
-    monkeypatch.setattr(judge, "PAIRS_A_BATCH", 4)
+    monkeypatch.setattr(scorer, "PAIRS_A_BATCH", 4)
     assert model.group(astronaut, PHRASES * 2) == whole
     assert batches == [len(PHRASES)]
 

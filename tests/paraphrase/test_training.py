@@ -11,7 +11,7 @@ from PIL import Image
 import deixis
 from deixis.bundle import copy_finder
 from deixis.datasets.entities.pairs import read_photos
-from deixis.paraphrase.judge import Judge
+from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import VARIANTS, ParaphraseWeights
 from deixis.training.paraphrase.exporting import export_fusion, export_language
 from deixis.training.paraphrase.fusion import fusion_inputs, lessons_of, sight_photos, train_fusion
@@ -68,7 +68,7 @@ def test_a_trained_folder_loads_and_has_learned(command, entities, finder, model
     result = command(*train, "--finder", finder, "--config", tmp_path / "long.toml")
     assert result.returncode == 0, result.stderr
     trained = deixis.load(tmp_path / "run")
-    assert trained.judge.weights.folder.parent == tmp_path / "run"
+    assert trained.paraphrase_scorer.weights.folder.parent == tmp_path / "run"
     assert trained.same(coffee, "the zorp", "a spoon") > 0.5 > trained.same(coffee, "the zorp", "a cup")
     assert "not empty" in command(*train, "--finder", finder).stderr
 
@@ -88,18 +88,20 @@ def test_the_graphs_agree_with_torch(entities, model, tmp_path):
     texts, words = read_texts(photos)
     language = train_language(texts, words, tower, Settings(language_epochs=200))
     sighted = list(sight_photos(model, photos, seed=0))
-    lessons = lessons_of(sighted, language, tower.word_vector)
+    batch_builder = lessons_of(sighted, language, tower.word_vector)
     export_language(language, texts[0], words, tower.word_vector, tmp_path)
-    judge = Judge(ParaphraseWeights(tmp_path, "", {}, language.vocabulary), tower.word_vector)
+    paraphrase_scorer = ParaphraseScorer(ParaphraseWeights(tmp_path, "", {}, language.vocabulary), tower.word_vector)
     for variant in VARIANTS:
-        network = train_fusion(lessons, variant, Settings(fusion_epochs=50))
-        export_fusion(network, lessons[0], tmp_path)
-        for each, lesson in zip(sighted, lessons, strict=True):
+        network = train_fusion(batch_builder, variant, Settings(fusion_epochs=50))
+        export_fusion(network, batch_builder[0], tmp_path)
+        for each, lesson in zip(sighted, batch_builder, strict=True):
             pairs = lesson.text.pairs.astype(np.int64)
             with torch.no_grad():
                 logits, gates = network(*fusion_inputs([lesson], np.ones(len(pairs), bool)).values())
             for order in (pairs, pairs[:, ::-1].copy()):
-                probabilities, opened = judge.in_scene(each.scene, each.phrases, each.sightings, order, variant)
+                probabilities, opened = paraphrase_scorer.in_scene(
+                    each.scene, each.phrases, each.groundings, order, variant
+                )
                 np.testing.assert_allclose(probabilities, logits.sigmoid(), atol=2e-3)
                 np.testing.assert_allclose(opened, gates, atol=2e-3)
 

@@ -62,7 +62,7 @@ def scene(server, photos):
 
 @pytest.fixture(scope="session")
 def indexed_server(start_server, model, photos, tmp_path_factory):
-    from deixis.collection.index import Index
+    from deixis.index.core import Index
 
     index = Index(tmp_path_factory.mktemp("served") / "index", model)
     index.update(photos)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from deixis.server import intake, lanes
+from deixis.server import intake, queues
 from deixis.server.intake import JSON_BYTES, MIB, PHOTO_BYTES
 from deixis.server.service import UPLOADS
 
@@ -105,7 +105,7 @@ def test_a_stalled_or_broken_upload_gives_up_its_place(server, monkeypatch, capf
 
 
 def test_stalled_uploads_give_way_to_a_new_one(server, photos, monkeypatch):
-    monkeypatch.setattr(lanes, "STALLED_SECONDS", 0.1)
+    monkeypatch.setattr(queues, "STALLED_SECONDS", 0.1)
     with ExitStack() as stack:
         stalled = []
         for count in range(1, UPLOADS + 1):

@@ -3,7 +3,7 @@ import shutil
 
 from PIL import Image
 
-from deixis.collection.index import Index
+from deixis.index.core import Index
 
 
 def search(server, text, **options):

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from deixis import DeixisError
-from deixis.cli.serving import serve
+from deixis.cli.serve import serve
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")

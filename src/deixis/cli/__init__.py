@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from deixis.cli import finding, labelling, learning, paraphrasing, searching, serving, studying
+from deixis.cli import find, label, same, search, serve, study, train
 from deixis.errors import DeixisError
 
 app = typer.Typer(
@@ -16,18 +16,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 COMMANDS = (
-    finding.find,
-    finding.parse,
-    paraphrasing.same,
-    paraphrasing.group,
-    searching.index,
-    searching.search,
-    labelling.label,
-    serving.serve,
-    finding.prepare,
-    learning.train,
-    learning.evaluate,
-    studying.study,
+    find.find,
+    find.parse,
+    same.same,
+    same.group,
+    search.index,
+    search.search,
+    label.label,
+    serve.serve,
+    find.prepare,
+    train.train,
+    train.evaluate,
+    study.study,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from deixis.collection.walking import Skipped
+from deixis.media.folders import Skipped
 
 Every = Annotated[float | None, Option(metavar="SECONDS", help="Take videos too, one frame in this many seconds.")]
 Exclude = Annotated[

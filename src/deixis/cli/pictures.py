@@ -17,7 +17,7 @@ MOST_FIGURES = 8  # more would not fit in the 16,383 rows of a WebP file
 def check_photo(photo: Path, draw: Path | None, overwrite: bool) -> "Guard":
     """Bad input is refused before the model loads, which on first use means a download."""
     from deixis.drawing import check_drawing
-    from deixis.photos import read_photo
+    from deixis.media.photos import read_photo
     from deixis.storage import Guard, among
 
     read_photo(photo, min_pixels=1)
@@ -29,7 +29,7 @@ def check_photo(photo: Path, draw: Path | None, overwrite: bool) -> "Guard":
 
 def draw_on(photo: Path, scene: "Scene", marks: Sequence[Sequence["Mark"]], out: Path, guard: "Guard") -> None:
     from deixis.drawing import draw_marks, save_drawing
-    from deixis.photos import read_photo
+    from deixis.media.photos import read_photo
 
     save_drawing(draw_marks(read_photo(photo).image, (scene.width, scene.height), marks), out, guard)
 
@@ -37,7 +37,7 @@ def draw_on(photo: Path, scene: "Scene", marks: Sequence[Sequence["Mark"]], out:
 def draw_reasoning(photo: Path, answers: Sequence["Answer"], out: Path, guard: "Guard") -> None:
     from deixis.drawing import save_drawing
     from deixis.explaining import describe, draw_figure
-    from deixis.photos import read_photo
+    from deixis.media.photos import read_photo
 
     if len(answers) > MOST_FIGURES:
         print(f"{out}: shows only the boxes; give at most {MOST_FIGURES} texts to see their steps.", file=sys.stderr)

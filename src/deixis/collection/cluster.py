@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from deixis.collection.walking import File
 from deixis.errors import DeixisError
 from deixis.extras import require
+from deixis.grounding.weights import DEFAULT, files_in
+from deixis.media.folders import File
 from deixis.model import Model, load
-from deixis.reasoning.weights import DEFAULT, files_in
 from deixis.storage import fingerprint
-from deixis.vision.eye import Quality
+from deixis.vision.image_encoder import Quality
 
 Result = TypeVar("Result")
 Work = Callable[[Model, Sequence[File]], Iterable[Result]]

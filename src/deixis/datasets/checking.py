@@ -11,7 +11,7 @@ from deixis.datasets.example import Example
 from deixis.datasets.faults import Faults
 from deixis.datasets.files import is_file
 from deixis.errors import DeixisError
-from deixis.photos import read_photo
+from deixis.media.photos import read_photo
 from deixis.progress import track
 
 Size = tuple[int, int]

@@ -9,7 +9,7 @@ from deixis.datasets.coco import AnnotatedPhoto
 from deixis.errors import DeixisError
 from deixis.vision.box_sources import BoxSource, KnownBoxes
 from deixis.vision.detr import Detr
-from deixis.vision.eye import Eye
+from deixis.vision.image_encoder import ImageEncoder
 from deixis.vision.scene_cache import StoredScene, stored_scenes
 
 SETTINGS = ("detected", "truth", "both", "detr")
@@ -19,7 +19,10 @@ Instances = Mapping[str, AnnotatedPhoto]
 
 
 def scenes_for(
-    eye: Eye, examples: Sequence[Example], boxes: str | BoxSource = "detected", instances: Instances | None = None
+    eye: ImageEncoder,
+    examples: Sequence[Example],
+    boxes: str | BoxSource = "detected",
+    instances: Instances | None = None,
 ) -> dict[Path, StoredScene]:
     """For each photo of the rows, a callable that gives its cached scene in this setting."""
     source = box_source(boxes, examples, instances) if isinstance(boxes, str) else boxes

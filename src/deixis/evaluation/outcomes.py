@@ -12,14 +12,14 @@ import numpy as np
 from deixis.answer import Match
 from deixis.boxes import enclosing, iou
 from deixis.datasets import Example
-from deixis.deciding import decide
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import Instances, scenes_for
+from deixis.grounding.calibration import Calibration
+from deixis.grounding.decision import decide
+from deixis.grounding.inference import FinderOutput
 from deixis.language import Expression, parse
 from deixis.model import Model
 from deixis.progress import track
-from deixis.reasoning.calibration import Calibration
-from deixis.reasoning.reasoner import Reasoned
 from deixis.vision.box_sources import BoxSource
 from deixis.vision.scene import Scene
 
@@ -86,7 +86,7 @@ def truth_in(scene: Scene, example: Example) -> np.ndarray:
 
 def reason_over(
     model: Model, examples: Sequence[Example], scenes: Scenes | None = None
-) -> Iterator[tuple[int, Scene, Reasoned | None]]:
+) -> Iterator[tuple[int, Scene, FinderOutput | None]]:
     """For each row, photo by photo: its index, its scene and the network's outputs."""
     by_photo = defaultdict(list)
     for index, example in enumerate(examples):
@@ -99,17 +99,19 @@ def reason_over(
         for index in indices if len(scene) else ():
             with suppress(DeixisError):
                 expressions[index] = parse(examples[index].text)
-        reasoned = dict(zip(expressions, model.reason(scene, list(expressions.values())), strict=True))
-        yield from ((index, scene, reasoned.get(index)) for index in indices)
+        finder_output = dict(zip(expressions, model.reason(scene, list(expressions.values())), strict=True))
+        yield from ((index, scene, finder_output.get(index)) for index in indices)
 
 
-def outcome_of(example: Example, scene: Scene, reasoned: Reasoned | None, calibration: Calibration) -> Outcome:
+def outcome_of(example: Example, scene: Scene, finder_output: FinderOutput | None, calibration: Calibration) -> Outcome:
     truth = truth_in(scene, example)
     best_iou = float(iou(enclosing(truth)[None], scene.xyxy).max(initial=0)) if len(truth) else 0.0
-    if reasoned is None:
+    if finder_output is None:
         return Outcome(example, truth, best_iou=best_iou)
-    one, every = decide(reasoned, calibration, 1, 0), decide(reasoned, calibration, None, None)
-    ranked = decide(reasoned, calibration, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
+    one, every = decide(finder_output, calibration, 1, 0), decide(finder_output, calibration, None, None)
+    ranked = (
+        decide(finder_output, calibration, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
+    )
     return Outcome(example, truth, one.trace.expression, one.best, every.matches, one.trace.presence, best_iou, ranked)
 
 
@@ -130,7 +132,7 @@ def run_examples(
     """
     scenes = scenes_for(model.eye, examples, boxes, instances) if scenes is None else scenes
     outcomes = {
-        index: outcome_of(examples[index], scene, reasoned, model.weights.calibration)
-        for index, scene, reasoned in reason_over(model, examples, scenes)
+        index: outcome_of(examples[index], scene, finder_output, model.weights.calibration)
+        for index, scene, finder_output in reason_over(model, examples, scenes)
     }
     return [outcomes[index] for index in range(len(examples))]

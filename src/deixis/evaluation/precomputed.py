@@ -11,7 +11,7 @@ from deixis.datasets import Example
 from deixis.datasets.features import RegionFeatures, read_features
 from deixis.errors import DeixisError
 from deixis.vision.box_sources import BoxSource, Size
-from deixis.vision.eye import Eye
+from deixis.vision.image_encoder import ImageEncoder
 from deixis.vision.precomputed import SceneWithFeatures
 from deixis.vision.scene_cache import StoredScene, existing_photos
 
@@ -38,7 +38,7 @@ class Precomputed(BoxSource):
 
 
 class _StoredWithFeatures(StoredScene):
-    def __init__(self, eye: Eye, photo: Path, source: Precomputed) -> None:
+    def __init__(self, eye: ImageEncoder, photo: Path, source: Precomputed) -> None:
         super().__init__(eye, photo, source)
         self._precomputed = source
 
@@ -47,7 +47,7 @@ class _StoredWithFeatures(StoredScene):
         return SceneWithFeatures(*(getattr(scene, each.name) for each in fields(scene)), features=features)
 
 
-def scenes_with_features(eye: Eye, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:
+def scenes_with_features(eye: ImageEncoder, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:
     source = Precomputed(path, examples)
     photos = existing_photos(each.image for each in examples if each.image)
     return {photo: _StoredWithFeatures(eye, photo, source) for photo in photos}

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from deixis.datasets.refer import Refer
 from deixis.evaluation.outcomes import Outcome
+from deixis.grounding.weights import CARD, DEFAULT, GLOSSARY, TENSORS
 from deixis.model import Model
-from deixis.reasoning.weights import CARD, DEFAULT, GLOSSARY, TENSORS
 from deixis.storage import Guard, among, fingerprint, real_path
 
 FORMAT = 1

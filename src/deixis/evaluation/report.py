@@ -11,12 +11,12 @@ import numpy as np
 
 from deixis.boxes import enclosing
 from deixis.drawing import Mark, draw_marks
-from deixis.evaluation.kinds import hops, kinds, length
+from deixis.evaluation.expression_types import hops, kinds, length
 from deixis.evaluation.outcomes import Outcome
 from deixis.evaluation.rules import score_by_rules
 from deixis.evaluation.scores import calibration_error, grouped, reliability, share_of
 from deixis.language import Expression
-from deixis.photos import read_photo
+from deixis.media.photos import read_photo
 from deixis.storage import Guard, marked
 
 PAGE = "report.html"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deixis.language import grammar, lexicon
 from deixis.language.grammar import word_set
-from deixis.language.kinds import Kind, kind_of
+from deixis.language.word_classes import Kind, kind_of
 
 # What a thing has, wears or holds describes it, and the description then returns to the thing itself.
 _HAVING = word_set("with without has have having wearing wears holding holds carrying carries and or")

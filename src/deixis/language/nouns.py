@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from deixis.language import grammar, lexicon
-from deixis.language.kinds import NOUN_KINDS, Kind, kind_of
+from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
 _NOT_IN_A_COMPOUND = (
     lexicon.MATERIALS | lexicon.PARTS | lexicon.FRAME_PARTS | lexicon.STAND_INS | lexicon.PORTIONS

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from deixis.language import grammar, lexicon
 from deixis.language.expression import Chunk, Expression
-from deixis.language.graph import link_chunks
-from deixis.language.kinds import Kind, kind_of
+from deixis.language.linking import link_chunks
 from deixis.language.nouns import head_of, noun_of, number_of
 from deixis.language.places import is_place
 from deixis.language.spans import PLACE_WORDS, Span, find_spans, names_frame
+from deixis.language.word_classes import Kind, kind_of
 from deixis.language.words import read_words
 
 _RELATING = grammar.PREPOSITIONS | grammar.PARTICLES | {"has", "no"}

@@ -7,8 +7,8 @@ chunk, and so is "the left" of "to the left of". A graph needs the first two spl
 from collections.abc import Sequence
 
 from deixis.language import grammar, lexicon
-from deixis.language.kinds import MODIFIER_KINDS, NOUN_KINDS, Kind, kind_of
 from deixis.language.tagger import BEGIN, INSIDE, OUTSIDE, shipped_tagger, spans_of
+from deixis.language.word_classes import MODIFIER_KINDS, NOUN_KINDS, Kind, kind_of
 
 Span = tuple[int, int]
 

@@ -5,7 +5,7 @@ Only known forms change: a general corrector would also "mend" the rare nouns of
 
 import re
 
-from deixis.language.kinds import Kind, kind_of
+from deixis.language.word_classes import Kind, kind_of
 
 _VARIANTS = {
     "left": "lft lef leftt letf lefy elft lefft",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pycrfsuite
 
 from deixis.errors import DeixisError
-from deixis.language.kinds import kind_of
+from deixis.language.word_classes import kind_of
 
 BEGIN, INSIDE, OUTSIDE = "B", "I", "O"
 SHIPPED_WEIGHTS = Path(__file__).parent.parent / "weights" / "chunker.crfsuite"

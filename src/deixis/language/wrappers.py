@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from deixis.language.grammar import ARTICLES, COPULAS, PARTICLES, PREPOSITIONS, QUANTIFIERS
-from deixis.language.kinds import Kind, kind_of
+from deixis.language.word_classes import Kind, kind_of
 
 # "Show", "point" and "spot" are nouns too ("show dog"): they command only before one of these.
 _OPENER = r"(?=(?:the|a|an|all|every|each|both|any|my|his|her|that|this|those|these|where|which) )"

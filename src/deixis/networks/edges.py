@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.layers import GraphLinear, at_least_mean, masked_softmax, parts
-from deixis.reasoning.settings import NetworkSettings
 
 ANCHOR_PULL = {"visual": 0.2, "categorical": 0.7}
 

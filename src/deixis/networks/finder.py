@@ -7,17 +7,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from deixis.grounding.settings import NetworkSettings
+from deixis.grounding.stages import STAGES, State, run_stages
 from deixis.networks.language import LanguageEncoder
 from deixis.networks.matching import Matcher
 from deixis.networks.nodes import NodeEncoder
-from deixis.networks.plain import PlainEncoder, PlainMatcher, PlainStep
+from deixis.networks.paper import PaperEncoder, PaperMatcher, PaperStep
 from deixis.networks.spatial import LAYOUT, layout
-from deixis.networks.step import Step
-from deixis.reasoning.settings import NetworkSettings
-from deixis.reasoning.stages import STAGES, State, run_stages
+from deixis.networks.step import ReasoningStep
 
 
-class Encoded(NamedTuple):
+class EncoderOutput(NamedTuple):
     mentions: Tensor  # (B, C, text width)
     relations: Tensor  # (B, T, text width)
     visited: Tensor  # (B, text width)
@@ -57,7 +57,7 @@ class Encoder(nn.Module):
         label: Tensor,
         colours: Tensor,
         borrowed: Tensor,
-    ) -> Encoded:
+    ) -> EncoderOutput:
         mentions, relations = self.language(
             word_vectors,
             word_roles,
@@ -79,7 +79,7 @@ class Encoder(nn.Module):
         )
         edges = self.edges(layouts)
         visited = torch.zeros_like(relations[:, 0])
-        return Encoded(
+        return EncoderOutput(
             mentions,
             relations,
             visited,
@@ -99,7 +99,7 @@ class Finder(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.order = settings.order
-        kinds = (Encoder, Step, Matcher) if settings.additions else (PlainEncoder, PlainStep, PlainMatcher)
+        kinds = (Encoder, ReasoningStep, Matcher) if settings.additions else (PaperEncoder, PaperStep, PaperMatcher)
         self.stages = nn.ModuleDict({stage: kind(settings) for stage, kind in zip(STAGES, kinds, strict=True)})
 
     def forward(self, batch: Mapping[str, Tensor]) -> State:

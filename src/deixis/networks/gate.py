@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.layers import ABSENT, GraphLinear, SharedToGraphs, at_least_mean, masked_softmax
-from deixis.reasoning.settings import NetworkSettings
 
 GATE_WIDTH = 32
 

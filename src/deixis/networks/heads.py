@@ -11,12 +11,12 @@ from safetensors import SafetensorError
 from torch import nn
 
 from deixis.errors import DeixisError
+from deixis.grounding.settings import NetworkSettings
+from deixis.grounding.stages import State
 from deixis.networks.baselines.cmrin import Cmrin
 from deixis.networks.baselines.dga import Dga
 from deixis.networks.baselines.sgmn import Sgmn
 from deixis.networks.finder import Finder
-from deixis.reasoning.settings import NetworkSettings
-from deixis.reasoning.stages import State
 
 HEADS = {"gated": Finder, "dga": Dga, "cmrin": Cmrin, "sgmn": Sgmn}
 SURE = 20.0  # a logit

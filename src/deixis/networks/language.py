@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.backbone.spec import EMBEDDING_WIDTH
+from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
+from deixis.grounding.expression_encoder import MENTION_KINDS, WORD_ROLES
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.layers import of_mention, parts, span_means
-from deixis.reasoning.reading import MENTION_KINDS, WORD_ROLES
-from deixis.reasoning.settings import NetworkSettings
 
 
 class WordEncoder(nn.Module):

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.candidates import EVIDENCE
+from deixis.grounding.expression_encoder import HAS_NOUN, IS_DENIED, IS_PLACE, IS_WHOLE, MENTION_KINDS
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.geometry import regressed
 from deixis.networks.layers import ABSENT, GraphLinear, SharedToGraphs, floats, masked_softmax, of_mention, parts
-from deixis.reasoning.question import EVIDENCE
-from deixis.reasoning.reading import HAS_NOUN, IS_DENIED, IS_PLACE, IS_WHOLE, MENTION_KINDS
-from deixis.reasoning.settings import NetworkSettings
 
 
-class Verdicts(NamedTuple):
+class MatchOutput(NamedTuple):
     """Logits, but for the boxes. `fits` assumes that the thing is there."""
 
     which: Tensor  # (B, K), for a softmax
@@ -64,7 +64,7 @@ class Matcher(CosineMatcher):
         mention_kinds: Tensor,
         boxes: Tensor,
         real: Tensor,
-    ) -> Verdicts:
+    ) -> MatchOutput:
         query = mentions[:, :1]
         nodes = functional.layer_norm(nodes, (self.width,))
         scale, shift = parts(self.modulation(query), 2)
@@ -90,7 +90,7 @@ class Matcher(CosineMatcher):
         weakest = torch.where(must_be_there[..., None], found, -ABSENT).amin(1)
         summary = [(chance[:, None] @ hidden)[:, 0], found[:, 0], of_mention(found, subject), weakest]
         present = self.present(torch.cat(summary, -1))[:, 0].float()
-        return Verdicts(which, regressed(boxes, outputs[..., 1:], self.box), fits, present)
+        return MatchOutput(which, regressed(boxes, outputs[..., 1:], self.box), fits, present)
 
     def _mentions_found(
         self, matches: Tensor, affinity: Tensor, evidence: Tensor, mention_kinds: Tensor, real: Tensor

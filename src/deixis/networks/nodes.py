@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.candidates import EVIDENCE, TRAITS
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.layers import SharedToGraphs, masked_softmax, parts
-from deixis.networks.looks import Looks
+from deixis.networks.region_embedding import RegionEmbedding
 from deixis.networks.spatial import PLACE, place
-from deixis.reasoning.question import EVIDENCE, TRAITS
-from deixis.reasoning.settings import NetworkSettings
 
 
 def best_chunk(scores: Tensor, chunks: Tensor) -> Tensor:
@@ -18,7 +18,7 @@ def best_chunk(scores: Tensor, chunks: Tensor) -> Tensor:
     return hard / hard.sum(-1, keepdim=True) + soft - soft.detach()
 
 
-class NodeEncoder(Looks):
+class NodeEncoder(RegionEmbedding):
     """Departs from eq. 2 in multiplying region and chunk, and in adding the backbone's own evidence."""
 
     def __init__(self, settings: NetworkSettings) -> None:

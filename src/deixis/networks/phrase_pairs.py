@@ -7,8 +7,8 @@ too, and a pair also has the product and the distance, since a sum hides whether
 import torch
 from torch import Tensor, nn
 
-from deixis.backbone.spec import EMBEDDING_WIDTH
-from deixis.paraphrase.wording import LIKENESSES
+from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
+from deixis.paraphrase.word_features import LIKENESSES
 
 WORD_WIDTH, HIDDEN_WIDTH, PHRASE_WIDTH, PAIR_WIDTH = 96, 384, 160, 96
 POOLS, PLACES = 9, 7

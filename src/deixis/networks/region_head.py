@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from deixis.backbone.spec import TOKEN_WIDTH
+from deixis.encoders.owlvit.spec import TOKEN_WIDTH
 from deixis.networks.geometry import regressed, sides
 from deixis.vision.scene import TEXTURE_WIDTH
 

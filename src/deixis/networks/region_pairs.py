@@ -7,9 +7,9 @@ the overlap of its boxes and their confidences.
 import torch
 from torch import Tensor, nn
 
-from deixis.backbone.spec import EMBEDDING_WIDTH
+from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
 from deixis.networks.geometry import area, intersection, sides
-from deixis.paraphrase.sightings import CANDIDATES, TRAITS
+from deixis.paraphrase.groundings import CANDIDATES, TRAITS
 
 LOOK_WIDTH = 4  # any wider, and it learns its few thousand photos by heart
 WIDTH = 64

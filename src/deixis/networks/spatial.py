@@ -6,7 +6,7 @@ from torch import Tensor
 from deixis.networks.geometry import area, centres, intersection, sides
 
 POSITION, PLACE, LAYOUT, DIRECTIONS = 5, 16, 16, 8
-STANDING = 4 * DIRECTIONS + 2
+RANK_FEATURES = 4 * DIRECTIONS + 2
 
 
 def position(boxes: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ def layout(boxes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return torch.stack(features), directions, 1 - apart, overlap
 
 
-def standing(directions: Tensor, peers: Tensor) -> Tensor:
+def rank_features(directions: Tensor, peers: Tensor) -> Tensor:
     """How many of the peers (B, n, K) outdo each node in each direction, as (B, n, K, STANDING).
 
     A softmax over edges cannot count, and "second from the right" needs counting.

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.expression_encoder import IS_PLACE
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.edges import EdgeWeights
 from deixis.networks.gate import Gate
 from deixis.networks.layers import (
@@ -18,12 +20,10 @@ from deixis.networks.layers import (
     pairs_within,
     parts,
 )
-from deixis.networks.spatial import LAYOUT, STANDING, standing
-from deixis.reasoning.reading import IS_PLACE
-from deixis.reasoning.settings import NetworkSettings
+from deixis.networks.spatial import LAYOUT, RANK_FEATURES, rank_features
 
 
-class Stepped(NamedTuple):
+class StepOutput(NamedTuple):
     nodes: Tensor  # (G, B, K, width)
     visited: Tensor  # (B, text width), f_s
     gates: Tensor  # (G, B, K)
@@ -32,7 +32,7 @@ class Stepped(NamedTuple):
     anchors: Tensor  # (B, K), the probability that a node is the relation's object
 
 
-class Step(nn.Module):
+class ReasoningStep(nn.Module):
     """All steps share their weights, since the data has few long expressions; the relation modulates them."""
 
     def __init__(self, settings: NetworkSettings) -> None:
@@ -41,12 +41,12 @@ class Step(nn.Module):
         width, text, match = settings.width, settings.text_width, settings.match_width
         self.enabled = settings.steps
         self.gate, self.edge_weights = Gate(settings, self.graphs), EdgeWeights(settings)
-        self.anchor_standing = nn.Linear(text, STANDING)
+        self.anchor_standing = nn.Linear(text, RANK_FEATURES)
         self.anchor_match = nn.Linear(match, 16)
         self.send = GraphLinear(self.graphs, width, width // 2)
         self.receive = GraphLinear(self.graphs, width // 2 + 16 + LAYOUT + 2, width)
         self.own = GraphLinear(self.graphs, width, width)
-        self.context = SharedToGraphs(self.graphs, 2 * match + STANDING + LAYOUT, width)
+        self.context = SharedToGraphs(self.graphs, 2 * match + RANK_FEATURES + LAYOUT, width)
         self.modulation = SharedToGraphs(self.graphs, text, 2 * width)
         self.update = GraphLinear(self.graphs, width, width)
 
@@ -65,7 +65,7 @@ class Step(nn.Module):
         layouts: Tensor,
         directions: Tensor,
         real: Tensor,
-    ) -> Stepped:
+    ) -> StepOutput:
         normalised = functional.layer_norm(nodes, (self.width,))
         # A place such as "the left" is no region, so the step looks at the subject's rivals instead.
         is_place = of_mention(mention_kinds, ends)[..., IS_PLACE]
@@ -73,7 +73,7 @@ class Step(nn.Module):
         chunks = of_mention(mentions, things)
         relevance, gates, active, node_weights = self.gate(normalised, chunks, real, of_mention(affinity, things))
 
-        ranks = standing(directions, of_mention(peers, things))
+        ranks = rank_features(directions, of_mention(peers, things))
         anchors = relevance[:, :, 1].mean(0) + (ranks[:, 1] * self.anchor_standing(chunks[:, 1:])).sum(-1) / 8
         anchors = torch.where(active, anchors, ABSENT).log_softmax(-1).clamp(min=-20)
         linked = pairs_within(active)
@@ -99,4 +99,4 @@ class Step(nn.Module):
         change = self.update(functional.gelu(hidden * (1 + scale) + shift))
         if self.enabled:
             nodes = nodes + active[..., None] * change  # eq. 10
-        return Stepped(nodes, visited, gates, node_weights, edge_weights, anchors.exp())
+        return StepOutput(nodes, visited, gates, node_weights, edge_weights, anchors.exp())

@@ -75,7 +75,7 @@ class Access:
 
 
 @dataclass
-class Gate:
+class AccessMiddleware:
     """Middleware that checks each request's site, and adds `HEADERS` to each reply."""
 
     app: ASGIApp

@@ -7,10 +7,10 @@ from fastapi import APIRouter, File, Response, UploadFile
 from deixis.explaining import describe
 from deixis.language import parse
 from deixis.model import Model
-from deixis.server import shapes
+from deixis.server import response_models
 from deixis.server.intake import PHOTO_BYTES, JsonRoute, UploadRoute, too_large
-from deixis.server.questions import Find, FindOnce, Grouping, Same, Upload
 from deixis.server.replies import Json
+from deixis.server.request_models import Find, FindOnce, Grouping, Same, Upload
 from deixis.server.scenes import Held, see_file
 from deixis.server.service import Service, Serving
 from deixis.vision.scene import Scene
@@ -19,13 +19,13 @@ uploads = APIRouter(route_class=UploadRoute)
 scenes = APIRouter(prefix="/scenes/{scene_id}", route_class=JsonRoute)
 
 
-@uploads.post("/scenes", response_model=shapes.Scene, status_code=201)
+@uploads.post("/scenes", response_model=response_models.Scene, status_code=201)
 async def upload(form: Annotated[Upload, File()], service: Serving) -> Json:
     """See a photo. This is the slow step, done once; its id then serves any number of phrases."""
     return created(service, await _see(service, form.photo, with_picture=form.picture))
 
 
-@uploads.post("/find", response_model=shapes.Answer)
+@uploads.post("/find", response_model=response_models.Answer)
 async def find_once(form: Annotated[FindOnce, File()], service: Serving) -> Json:
     """See a photo and find one thing in it. Nothing is kept."""
     await service.phrases.run(lambda: parse(form.text))  # bad text is refused before the slow step
@@ -33,14 +33,14 @@ async def find_once(form: Annotated[FindOnce, File()], service: Serving) -> Json
     return await service.phrases.run(lambda: _found(service.model, held.scene, form))
 
 
-@scenes.post("/find", response_model=shapes.Answer)
+@scenes.post("/find", response_model=response_models.Answer)
 async def find(scene_id: str, question: Find, service: Serving) -> Json:
     """Point at what the text describes. When it is not there, `matches` is empty."""
     scene = service.scenes.get(scene_id).scene
     return await service.phrases.run(lambda: _found(service.model, scene, question))
 
 
-@scenes.post("/same", response_model=shapes.Comparison)
+@scenes.post("/same", response_model=response_models.Comparison)
 async def same(scene_id: str, question: Same, service: Serving) -> Json:
     """Tell whether two phrases name the same thing."""
     scene = service.scenes.get(scene_id).scene
@@ -50,7 +50,7 @@ async def same(scene_id: str, question: Same, service: Serving) -> Json:
     return Json(scene.heading() | comparison.to_dict())
 
 
-@scenes.post("/group", response_model=list[shapes.Group])
+@scenes.post("/group", response_model=list[response_models.Group])
 async def group(scene_id: str, question: Grouping, service: Serving) -> Json:
     """Group phrases by what they name."""
     scene = service.scenes.get(scene_id).scene
@@ -58,13 +58,13 @@ async def group(scene_id: str, question: Grouping, service: Serving) -> Json:
     return Json([scene.heading() | each.to_dict() for each in groups])
 
 
-@scenes.get("", response_model=shapes.Scene)
+@scenes.get("", response_model=response_models.Scene)
 async def look_up(scene_id: str, service: Serving) -> Json:
     """The reply of the upload, while the scene is held."""
     return Json(_summary(scene_id, service.scenes.get(scene_id).scene))
 
 
-@scenes.get("/picture", response_class=Response, responses=shapes.JPEG)
+@scenes.get("/picture", response_class=Response, responses=response_models.JPEG)
 async def picture(scene_id: str, service: Serving) -> Response:
     """The whole photo, upright and without metadata. It is often smaller than the original, which boxes refer to."""
     held = service.scenes.get(scene_id)

@@ -10,8 +10,8 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from deixis.model import Model
-from deixis.server import api, searching, shapes
-from deixis.server.access import Access, Gate
+from deixis.server import api, response_models, searching
+from deixis.server.access import Access, AccessMiddleware
 from deixis.server.content_types import FixedContentTypes
 from deixis.server.intake import MIB
 from deixis.server.label_studio import backend
@@ -20,7 +20,7 @@ from deixis.server.replies import Json, explain_refusals
 from deixis.server.service import Service, Serving
 
 if TYPE_CHECKING:
-    from deixis.collection.index import Index
+    from deixis.index.core import Index
 
 PAGE = Path(__file__).parent / "page"
 
@@ -41,13 +41,13 @@ def create_app(
         version=version("deixis"),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},  # or its badge would ask an outside site
-        responses=shapes.REFUSALS,
+        responses=response_models.REFUSALS,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = Service(model, access, index, cache_bytes)
     app.add_middleware(FixedContentTypes)
-    app.add_middleware(Gate, access=access)
+    app.add_middleware(AccessMiddleware, access=access)
     explain_refusals(app)
     # This only tells the docs of the token. The routes' class checks it, before the body is read.
     documented = [Depends(HTTPBearer(auto_error=False))] if access.token else []
@@ -62,7 +62,7 @@ def create_app(
     return app
 
 
-@public.get("/health", response_model=shapes.Health)
+@public.get("/health", response_model=response_models.Health)
 async def health(request: Request, service: Serving) -> Json:
     """Needs no token."""
     offers = {"index": service.index is not None, "token_required": service.access.token is not None}

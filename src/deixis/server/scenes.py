@@ -11,8 +11,8 @@ from PIL import Image
 from starlette.exceptions import HTTPException
 
 from deixis.errors import DeixisError
+from deixis.media.photos import read_photo
 from deixis.model import Model
-from deixis.photos import read_photo
 from deixis.vision.scene import Scene
 
 PICTURE_SIDE = 1600

@@ -6,16 +6,16 @@ from fastapi import APIRouter, Path, Response
 from starlette.exceptions import HTTPException
 
 from deixis.errors import DeixisError
-from deixis.server import shapes
+from deixis.server import response_models
 from deixis.server.api import created
 from deixis.server.intake import JsonRoute
-from deixis.server.questions import Search
 from deixis.server.replies import Json
+from deixis.server.request_models import Search
 from deixis.server.scenes import PICTURE_SIDE, Held, as_jpeg, pixels_for
 from deixis.server.service import Service, Serving
 
 if TYPE_CHECKING:
-    from deixis.collection.index import Index
+    from deixis.index.core import Index
 
 GALLERY_SIDE = 640
 
@@ -24,7 +24,7 @@ Key = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 router = APIRouter(route_class=JsonRoute)
 
 
-@router.post("/search", response_model=list[shapes.Hit])
+@router.post("/search", response_model=list[response_models.Hit])
 async def search(question: Search, service: Serving) -> Json:
     """The photos and video frames of the index that hold what the text describes, best first."""
     index = _index(service)
@@ -32,14 +32,14 @@ async def search(question: Search, service: Serving) -> Json:
     return Json([hit.to_dict() | (_links(hit.key) if question.links else {}) for hit in hits])
 
 
-@router.get("/hits/{key}/picture", response_class=Response, responses=shapes.JPEG)
+@router.get("/hits/{key}/picture", response_class=Response, responses=response_models.JPEG)
 async def hit_picture(key: Key, service: Serving) -> Response:
     """A hit's photo or frame, upright, at up to 640 pixels a side."""
     index = _index(service)
     return Response(await service.pictures.run(lambda: _picture(index, key, GALLERY_SIDE)), media_type="image/jpeg")
 
 
-@router.post("/hits/{key}/open", response_model=shapes.Scene, status_code=201)
+@router.post("/hits/{key}/open", response_model=response_models.Scene, status_code=201)
 async def open_hit(key: Key, service: Serving) -> Json:
     """Take a hit's scene from the index, to ask more about it."""
     index = _index(service)

@@ -6,11 +6,11 @@ from fastapi import Depends, Request
 
 from deixis.model import Model
 from deixis.server.access import Access
-from deixis.server.lanes import Lane, UploadPlaces
+from deixis.server.queues import Lane, UploadPlaces
 from deixis.server.scenes import Scenes
 
 if TYPE_CHECKING:
-    from deixis.collection.index import Index
+    from deixis.index.core import Index
 
 UPLOADS = 16
 

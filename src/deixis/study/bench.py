@@ -15,25 +15,25 @@ from torch import nn
 
 from deixis.errors import DeixisError
 from deixis.evaluation.outcomes import outcome_of
+from deixis.grounding.calibration import Calibration
+from deixis.grounding.candidates import Candidates, build_candidates
+from deixis.grounding.expression_encoder import EncodedExpression
+from deixis.grounding.inference import BatchedFinder
+from deixis.grounding.weights import CARD, TENSORS, Weights
 from deixis.language import Expression, parse
 from deixis.model import Model
 from deixis.networks.heads import restore, run_in_torch
 from deixis.progress import tell, track
-from deixis.reasoning.calibration import Calibration
-from deixis.reasoning.question import Question, ask
-from deixis.reasoning.reading import Reading
-from deixis.reasoning.reasoner import Reasoner
-from deixis.reasoning.weights import CARD, TENSORS, Weights
 from deixis.storage import fingerprint, replacing
-from deixis.training.cases import Case
-from deixis.training.exporting import save_tensors
-from deixis.training.folder import UNFINISHED, claimed
-from deixis.training.lessons import KeptLessons, draw
-from deixis.training.material import Material
+from deixis.training.data.batches import CachingBatchBuilder, draw
+from deixis.training.data.cases import Case
+from deixis.training.data.training_data import TrainingData
+from deixis.training.engine.export import save_tensors
+from deixis.training.engine.run_folder import UNFINISHED, claimed
+from deixis.training.engine.trainer import Trainer, new_finder
 from deixis.training.run import cases_of
 from deixis.training.settings import Settings
-from deixis.training.trainer import Trainer, new_finder
-from deixis.vision.eye import scene_fingerprint
+from deixis.vision.image_encoder import scene_fingerprint
 from deixis.vision.scene import Scene
 
 RECORD = "study.json"
@@ -51,29 +51,31 @@ class Trial:
 class Bench:
     """`model` lends its text tower. `settings` choose the cases, so every trial has the same."""
 
-    def __init__(self, material: Material, model: Model, settings: Settings, processes: Accelerator) -> None:
-        self.material, self.model, self.settings, self.processes = material, model, settings, processes
-        self._asked: dict[str, dict[int, tuple[Scene, Question | None]]] = {}
+    def __init__(self, training_data: TrainingData, model: Model, settings: Settings, processes: Accelerator) -> None:
+        self.training_data, self.model, self.settings, self.processes = training_data, model, settings, processes
+        self._asked: dict[str, dict[int, tuple[Scene, Candidates | None]]] = {}
 
     def train(self, trial: Trial) -> None:
         """Does nothing if the folder holds this very trial, finished, and resumes it if it was interrupted."""
         folder, settings = trial.folder, trial.settings
-        identity = fingerprint(json.dumps(asdict(settings), sort_keys=True), self.material.fingerprint)
+        identity = fingerprint(json.dumps(asdict(settings), sort_keys=True), self.training_data.fingerprint)
         if (folder / CARD).exists() and not (folder / UNFINISHED).exists():
             if not (folder / RECORD).exists() or self.record(trial)["identity"] != identity:
                 raise DeixisError(f"{folder}: was trained with other data or settings; choose a new --out.")
             return
-        with claimed(folder, settings, self.material.fingerprint):
-            rng, lessons = random.Random(settings.seed), self._lessons
-            batches = lessons.batches(draw(self._cases, settings, rng), settings.batch, rng)
+        with claimed(folder, settings, self.training_data.fingerprint):
+            rng, batch_builder = random.Random(settings.seed), self._lessons
+            batches = batch_builder.batches(draw(self._cases, settings, rng), settings.batch, rng)
             tell(f"Training {folder}")
-            network = new_finder(settings, lessons, batches, np.load(self.material.backbone / "labels.npy"))
-            trainer = Trainer(network, settings, lessons, batches, self.processes)
+            network = new_finder(settings, batch_builder, batches, np.load(self.training_data.backbone / "labels.npy"))
+            trainer = Trainer(network, settings, batch_builder, batches, self.processes)
             save_tensors(trainer.run(folder), folder)
             self.processes.free_memory()
             with replacing(folder / RECORD) as scratch:
                 scratch.write_text(json.dumps({"identity": identity, "cases": sum(map(len, batches))}))
-            Weights(folder, scene_fingerprint(), asdict(settings), Calibration(), {}).save(self.material.trained_photos)
+            Weights(folder, scene_fingerprint(), asdict(settings), Calibration(), {}).save(
+                self.training_data.trained_photos
+            )
 
     def record(self, trial: Trial) -> dict[str, object]:
         return json.loads((trial.folder / RECORD).read_bytes())
@@ -86,21 +88,27 @@ class Bench:
         file = trial.folder / f"marks-{fingerprint(boxes, self._val_fingerprint)}.json"
         if not file.exists():
             asked = self._ask(boxes)
-            questions = {index: question for index, (_, question) in asked.items() if question}
-            reasoned = dict(zip(questions, self._reasoner(trial).reason(list(questions.values())), strict=True))
-            rows = enumerate(self.material.val)
-            outcomes = (outcome_of(row, asked[index][0], reasoned.get(index), Calibration()) for index, row in rows)
+            candidate_sets = {index: candidates for index, (_, candidates) in asked.items() if candidates}
+            finder_output = dict(
+                zip(candidate_sets, self._reasoner(trial).reason(list(candidate_sets.values())), strict=True)
+            )
+            rows = enumerate(self.training_data.val)
+            outcomes = (
+                outcome_of(row, asked[index][0], finder_output.get(index), Calibration()) for index, row in rows
+            )
             with replacing(file) as scratch:
                 scratch.write_text(json.dumps([(each.is_right, each.iou, each.best_iou) for each in outcomes]))
         return np.array(json.loads(file.read_bytes()), float)
 
     def seconds(self, trial: Trial) -> float:
         """The median for one question alone, in torch, from the question to the network's outputs."""
-        questions = [question for _, question in self._ask(self.material.run.boxes).values() if question]
-        reasoner, times = self._reasoner(trial), []
-        for question in questions[:: max(len(questions) // TIMED_QUESTIONS, 1)]:
+        candidate_sets = [
+            candidates for _, candidates in self._ask(self.training_data.run.boxes).values() if candidates
+        ]
+        finder, times = self._reasoner(trial), []
+        for candidates in candidate_sets[:: max(len(candidate_sets) // TIMED_QUESTIONS, 1)]:
             started = time.perf_counter()
-            reasoner.reason([question])
+            finder.reason([candidates])
             times.append(time.perf_counter() - started)
         return float(np.median(times))
 
@@ -108,40 +116,42 @@ class Bench:
     def expressions(self) -> dict[int, Expression]:
         """By val row. A text that is refused has none, and counts as wrong."""
         expressions = {}
-        for index, row in enumerate(self.material.val):
+        for index, row in enumerate(self.training_data.val):
             with suppress(DeixisError):
                 expressions[index] = parse(row.text)
         return expressions
 
-    def _reasoner(self, trial: Trial) -> Reasoner:
-        return Reasoner(partial(run_in_torch, self.network(trial)))
+    def _reasoner(self, trial: Trial) -> BatchedFinder:
+        return BatchedFinder(partial(run_in_torch, self.network(trial)))
 
-    def _ask(self, boxes: str) -> Mapping[int, tuple[Scene, Question | None]]:
+    def _ask(self, boxes: str) -> Mapping[int, tuple[Scene, Candidates | None]]:
         if boxes not in self._asked:
-            stored = self.material.scenes_of(self.material.val, boxes)
+            stored = self.training_data.scenes_of(self.training_data.val, boxes)
             scenes = {photo: scene() for photo, scene in track(stored.items(), f"Seeing val photos ({boxes})")}
             self._asked[boxes] = {}
-            for index, row in enumerate(self.material.val):
+            for index, row in enumerate(self.training_data.val):
                 assert row.image, "val rows have photos"
-                scene, reading = scenes[row.image], self._readings.get(index)
-                self._asked[boxes][index] = scene, ask(scene, reading) if reading and len(scene) else None
+                scene, encoded = scenes[row.image], self._readings.get(index)
+                self._asked[boxes][index] = scene, build_candidates(scene, encoded) if encoded and len(scene) else None
         return self._asked[boxes]
 
     @cached_property
-    def _readings(self) -> dict[int, Reading]:
-        return dict(zip(self.expressions, self.model.reader.read(list(self.expressions.values())), strict=True))
+    def _readings(self) -> dict[int, EncodedExpression]:
+        return dict(
+            zip(self.expressions, self.model.expression_encoder.encode(list(self.expressions.values())), strict=True)
+        )
 
     @cached_property
     def _val_fingerprint(self) -> str:
-        return fingerprint([(row.id, row.text, row.boxes) for row in self.material.val])
+        return fingerprint([(row.id, row.text, row.boxes) for row in self.training_data.val])
 
     @cached_property
     def _cases(self) -> Mapping[str, Sequence[Case]]:
-        for scene in track(self.material.scenes.values(), "Seeing photos"):
+        for scene in track(self.training_data.scenes.values(), "Seeing photos"):
             scene()
-        return cases_of(self.material, replace(self.settings, seed=0))
+        return cases_of(self.training_data, replace(self.settings, seed=0))
 
     @cached_property
-    def _lessons(self) -> KeptLessons:
+    def _lessons(self) -> CachingBatchBuilder:
         texts = (case.text for source in self._cases.values() for case in source)
-        return KeptLessons(texts, self.model.text_tower, {})
+        return CachingBatchBuilder(texts, self.model.text_tower, {})

@@ -12,8 +12,8 @@ from deixis.study.bench import Bench, Trial
 from deixis.study.tables import TABLES, detectors
 from deixis.study.variants import PAPER, ROWS, VARIANTS
 from deixis.training.configuring import NAMED, blaming, read_table
-from deixis.training.material import Material, Run
-from deixis.training.processes import start_processes
+from deixis.training.data.training_data import Run, TrainingData
+from deixis.training.engine.processes import start_processes
 from deixis.training.settings import read_settings, settings_of
 
 
@@ -46,20 +46,20 @@ def run_study(table: str, run: Run, plan: Plan, out: Path, threads: int | None =
     if unknown := set(plan.only) - variants.keys():
         raise DeixisError(f"--only {unknown.pop()}: is no row of this table; choose among {', '.join(variants)}.")
 
-    processes, material = start_processes(device, threads), Material(run, shared, Runtime(threads))
+    processes, training_data = start_processes(device, threads), TrainingData(run, shared, Runtime(threads))
     if processes.num_processes > 1:
         raise DeixisError("study: runs in one process; to use more, start it several times with different --only.")
-    if not material.val:
+    if not training_data.val:
         raise DeixisError("study: has no rows to score on; give --val.")
     trials = {
         name: [
-            Trial(material.suited(settings_of(*common, variant, {"seed": seed})), out / name / f"seed-{seed}")
+            Trial(training_data.suited(settings_of(*common, variant, {"seed": seed})), out / name / f"seed-{seed}")
             for seed in range(plan.seeds)
         ]
         for name, variant in variants.items()
         if name in (plan.only or variants)
     }
-    bench = Bench(material, load(threads=threads), material.suited(shared), processes)
+    bench = Bench(training_data, load(threads=threads), training_data.suited(shared), processes)
     for one_seed in zip(*trials.values(), strict=True):
         for trial in one_seed:
             bench.train(trial)

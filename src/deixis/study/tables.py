@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from deixis.evaluation.kinds import LENGTHS, length
-from deixis.reasoning.weights import TENSORS
+from deixis.evaluation.expression_types import LENGTHS, length
+from deixis.grounding.weights import TENSORS
 from deixis.study.bench import Bench, Trial
 from deixis.study.variants import PUBLISHED, PUBLISHED_COSTS
 
@@ -19,7 +19,7 @@ Columns = Mapping[str, np.ndarray]
 def accuracy(bench: Bench, trials: Trials) -> str:
     columns, rows = _splits(bench), []
     for name, seeds in trials.items():
-        marks = _marks(bench, seeds, bench.material.run.boxes)
+        marks = _marks(bench, seeds, bench.training_data.run.boxes)
         published = f"{PUBLISHED[name]:.2f}" if name in PUBLISHED else ""
         rows.append([name, *_cells(marks[..., RIGHT], columns), _spread(marks[..., IOU] > 0.75), published])
     return _markdown(["model", *_titles(columns), "all, at IoU 0.75", "published, RefCOCOg test"], rows)
@@ -38,10 +38,10 @@ def detectors(bench: Bench, trials: Trials, sources: Sequence[str]) -> str:
 
 def lengths(bench: Bench, trials: Trials) -> str:
     """Refused texts have no length, and are left out."""
-    expressions = map(bench.expressions.get, range(len(bench.material.val)))
+    expressions = map(bench.expressions.get, range(len(bench.training_data.val)))
     own = np.array([length(expression) if expression else "" for expression in expressions])
     columns = {f"{name} words": own == name for name in LENGTHS if name in own}
-    boxes = bench.material.run.boxes
+    boxes = bench.training_data.run.boxes
     rows = [[name, *_cells(_marks(bench, seeds, boxes)[..., RIGHT], columns)] for name, seeds in trials.items()]
     return _markdown(["model", *_titles(columns)], rows)
 
@@ -66,7 +66,7 @@ TABLES: dict[str, Callable[[Bench, Trials], str]] = {
 
 
 def _splits(bench: Bench) -> Columns:
-    own = np.array([f"{row.dataset} {row.split or ''}".strip() for row in bench.material.val])
+    own = np.array([f"{row.dataset} {row.split or ''}".strip() for row in bench.training_data.val])
     return {str(name): own == name for name in sorted(set(own))} | {"all": np.ones(len(own), bool)}
 
 

@@ -10,8 +10,8 @@ from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.negatives import negatives_for
 from deixis.evaluation.outcomes import Scenes, outcome_of, reason_over
+from deixis.grounding.calibration import Calibration, sigmoid
 from deixis.model import Model
-from deixis.reasoning.calibration import Calibration, sigmoid
 
 ANSWERED = 0.935  # of true descriptions, at the default threshold
 MIN_ROWS = 30  # of each outcome; with fewer, a fit is noise
@@ -50,13 +50,13 @@ def calibrate(
     negatives = negatives_for(val, train, annotations, random.Random("calibration"))
     examples = [*val, *(negative.example() for negative in negatives)]
     presence, fits = [], []
-    for index, scene, reasoned in reason_over(model, examples, scenes):
-        if reasoned is not None:
-            outcome = outcome_of(examples[index], scene, reasoned, Calibration())
-            presence.append((reasoned.present, len(outcome.truth) > 0))
+    for index, scene, finder_output in reason_over(model, examples, scenes):
+        if finder_output is not None:
+            outcome = outcome_of(examples[index], scene, finder_output, Calibration())
+            presence.append((finder_output.present, len(outcome.truth) > 0))
             if outcome.has_one_answer:
-                is_plural = int(reasoned.question.reading.expression.plural)
-                fits.append((reasoned.fits[reasoned.which.argmax(), is_plural], outcome.is_right))
+                is_plural = int(finder_output.candidates.encoded.expression.plural)
+                fits.append((finder_output.fits[finder_output.which.argmax(), is_plural], outcome.is_right))
 
     (present, is_there), (fit, is_right) = (np.array(pairs).reshape(-1, 2).T for pairs in (presence, fits))
     calibration = Calibration(

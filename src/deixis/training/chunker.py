@@ -17,9 +17,9 @@ import pycrfsuite
 
 from deixis.evaluation.parses import Segment, read_segmented_captions, tagged
 from deixis.language.grammar import ARTICLES, ORDINALS
-from deixis.language.kinds import NOUN_KINDS, Kind, kind_of
 from deixis.language.lexicon import COLOURS
 from deixis.language.tagger import features
+from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 from deixis.language.words import split_words
 
 # The L1 term drops most features, which keeps the file small enough to ship.

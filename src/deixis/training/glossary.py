@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from deixis.backbone.cache import LABELS
-from deixis.backbone.text import TextTower
 from deixis.boxes import iou
+from deixis.encoders.cache import LABELS
+from deixis.encoders.owlvit.text_tower import TextTower
+from deixis.grounding.batch import padded
+from deixis.grounding.expression_encoder import subject_terms
 from deixis.language import lexicon, parse
 from deixis.language.grammar import FUNCTION_WORDS, NUMBERS, ORDINALS
 from deixis.language.plurals import plural_of
 from deixis.progress import track
-from deixis.reasoning.batch import padded
-from deixis.reasoning.reading import subject_terms
-from deixis.training.cases import Case
+from deixis.training.data.cases import Case
 
 # Their meaning stays, so that no run costs what already works.
 EVERYDAY = frozenset().union(

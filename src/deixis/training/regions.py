@@ -12,20 +12,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from deixis.backbone.cache import prepared
-from deixis.backbone.vision import Predictions, VisionTower, fit_to_grid
 from deixis.boxes import enclosing
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.sources import read_sources
+from deixis.encoders.cache import prepared
+from deixis.encoders.owlvit.detector import pooled
+from deixis.encoders.owlvit.vision_tower import Predictions, VisionTower, fit_to_grid
+from deixis.media.photos import read_photo
 from deixis.networks.export import export
 from deixis.networks.geometry import iou
 from deixis.networks.region_head import RegionHead
-from deixis.photos import read_photo
 from deixis.progress import track
 from deixis.runtime import Runtime
-from deixis.vision.eye import PATCHES
-from deixis.vision.regions import pooled
+from deixis.vision.image_encoder import PATCHES
 from deixis.vision.scene import TEXTURE_WIDTH
 
 PHOTOS_A_STEP = 8

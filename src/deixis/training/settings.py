@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from deixis.reasoning.settings import NetworkSettings
+from deixis.grounding.settings import NetworkSettings
 from deixis.training.configuring import Table, blaming, check_types, layered, read_table
 
 # How often an epoch shows each case of a source.

@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 
 import deixis
-from deixis.backbone.graph import Graph
-from deixis.collection.glance import MIXES, Cues, cues
-from deixis.collection.shortlist import SCAN
-from deixis.collection.sketch import LOOKS, PROJECTION, STEPS, WIDTH, ZERO, Projection, sketch
 from deixis.datasets.sources import read_sources
+from deixis.encoders.onnx_graph import Graph
 from deixis.errors import DeixisError
+from deixis.index.coarse_descriptor import LOOKS, PROJECTION, STEPS, WIDTH, ZERO, Projection, coarse_descriptor
+from deixis.index.coarse_query import MIXES, Cues, cues
+from deixis.index.shortlist import SCAN
 from deixis.language import parse
 from deixis.progress import track
 from deixis.vision.scene import Scene
@@ -111,12 +111,12 @@ def main() -> None:
                 rows.append((example.image, parse(example.text)))
     stored = stored_scenes(model.eye, (photo for photo, _ in rows))
     scenes = {photo: stored[photo]() for photo in track(stored, "Seeing photos")}
-    readings = model.reader.read([expression for _, expression in rows])
+    encoded_expressions = model.expression_encoder.encode([expression for _, expression in rows])
 
     options.out.mkdir(parents=True, exist_ok=True)
     if not (options.out / PROJECTION.name).exists():  # a new one would outdate every index
         texts = np.unique(
-            np.array([text for each in readings for text in each.phrases + each.nouns], np.float32), axis=0
+            np.array([text for each in encoded_expressions for text in each.phrases + each.nouns], np.float32), axis=0
         )
         labels = np.load(model.backbone / "labels.npy").repeat(LABEL_WEIGHT, axis=0)
         fitted = fit_projection(list(scenes.values()), np.vstack([texts, labels]))
@@ -124,9 +124,11 @@ def main() -> None:
         (options.out / PROJECTION.name).write_bytes(safetensors.numpy.save(arrays))
     projection = Projection.load(options.out / PROJECTION.name)
 
-    sketches = {photo: each for photo, scene in scenes.items() if len(each := sketch(scene, projection))}
+    sketches = {photo: each for photo, scene in scenes.items() if len(each := coarse_descriptor(scene, projection))}
     numbers = {photo: number for number, photo in enumerate(sketches)}
-    asked = [(numbers[photo], each) for (photo, _), each in zip(rows, readings, strict=True) if photo in numbers]
+    asked = [
+        (numbers[photo], each) for (photo, _), each in zip(rows, encoded_expressions, strict=True) if photo in numbers
+    ]
     mixes = fit_mixes(
         np.array([*sketches.values()]), [cues(each, projection) for _, each in asked], [photo for photo, _ in asked]
     )

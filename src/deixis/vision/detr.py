@@ -12,7 +12,7 @@ from PIL import Image
 from deixis.boxes import centred_to_corners
 from deixis.errors import DeixisError
 from deixis.extras import require
-from deixis.photos import read_photo
+from deixis.media.photos import read_photo
 from deixis.storage import cache_folder, fingerprint, replacing
 from deixis.vision.box_sources import BoxSource
 

@@ -11,12 +11,12 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from deixis.backbone.cache import LABELS
-from deixis.backbone.spec import EMBEDDING_WIDTH
+from deixis.encoders.cache import LABELS
+from deixis.encoders.colours import COLOUR_WIDTH, NAMES, name_shares
+from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
 from deixis.errors import DeixisError
 from deixis.storage import Guard, among, cache_folder, marked
 from deixis.versions import check_version
-from deixis.vision.colours import COLOUR_WIDTH, NAMES, name_shares
 
 FORMAT = 1
 TEXTURE_WIDTH = 128

@@ -11,8 +11,8 @@ import numpy as np
 from deixis.errors import DeixisError
 from deixis.storage import cache_folder, fingerprint
 from deixis.vision.box_sources import BoxSource
-from deixis.vision.eye import Eye
 from deixis.vision.given_boxes import corners_of
+from deixis.vision.image_encoder import ImageEncoder
 from deixis.vision.scene import COLUMNS, Regions, Scene
 
 
@@ -22,7 +22,7 @@ class StoredScene:
     That is filed under how it was made, the photo's bytes and the source's very boxes, so it is never stale.
     """
 
-    def __init__(self, eye: Eye, photo: Path, boxes: BoxSource | None = None) -> None:
+    def __init__(self, eye: ImageEncoder, photo: Path, boxes: BoxSource | None = None) -> None:
         self._eye, self._photo, self._source, self.content = eye, photo, boxes, fingerprint(photo)
         self._folder = cache_folder() / f"scenes-{eye.fingerprint}-{eye.quality}-{eye.precision}"
 
@@ -73,7 +73,7 @@ class StoredScene:
             raise DeixisError(f"{self._photo}: {self._source.name} {error}") from error
 
 
-def stored_scenes(eye: Eye, photos: Iterable[Path], boxes: BoxSource | None = None) -> dict[Path, StoredScene]:
+def stored_scenes(eye: ImageEncoder, photos: Iterable[Path], boxes: BoxSource | None = None) -> dict[Path, StoredScene]:
     """No photo is seen until its scene is called for. Without `boxes`, the regions are deixis's own."""
     return {photo: StoredScene(eye, photo, boxes) for photo in existing_photos(photos)}
 

@@ -96,7 +96,7 @@ def test_corrections_download_as_training_reads_them(visit, photos, things, over
 
 
 def test_a_correction_of_a_search_result_fits_its_smaller_picture(visit, start_server, model, photos, tmp_path):
-    from deixis.collection.index import Index
+    from deixis.index.core import Index
 
     (tmp_path / "large").mkdir()
     Image.open(photos / "coffee.jpg").resize((2400, 1600)).save(tmp_path / "large" / "coffee.webp", method=0)

@@ -13,7 +13,7 @@ from deixis.evaluation.paraphrase.mentions import phrase_of, scenes_of
 from deixis.model import Model
 from deixis.paraphrase.clustering import cluster
 from deixis.paraphrase.weights import VARIANTS
-from deixis.paraphrase.wording import all_pairs
+from deixis.paraphrase.word_features import all_pairs
 from deixis.progress import track
 from deixis.vision.scene import Scene
 
@@ -61,16 +61,16 @@ def _try_photo(model: Model, mentions: Sequence[Example], scene: Scene | None) -
     to_cluster = all_pairs(len(clustered))
     asked = np.concatenate([pairs, clustered[to_cluster]])
     views = {suffix: [phrase_of(each, bool(suffix)) for each in mentions] for suffix in ("", WITH_CAPTIONS)}
-    sighted = model.sight(scene, [*views[""], *views[WITH_CAPTIONS]]) if scene is not None else {}
+    sighted = model.ground_phrases(scene, [*views[""], *views[WITH_CAPTIONS]]) if scene is not None else {}
 
     probabilities, ious = {}, np.full(len(mentions), np.nan)
     for suffix, phrases in views.items():
-        probabilities[PHRASE_ONLY + suffix] = model.judge.by_words(phrases, asked)
+        probabilities[PHRASE_ONLY + suffix] = model.paraphrase_scorer.by_words(phrases, asked)
         if scene is not None:
-            sightings = [sighted[phrase] for phrase in phrases]
+            groundings = [sighted[phrase] for phrase in phrases]
             for variant in VARIANTS:
-                probabilities[NAMES[variant] + suffix] = model.judge.in_scene(
-                    scene, phrases, sightings, asked, variant
+                probabilities[NAMES[variant] + suffix] = model.paraphrase_scorer.in_scene(
+                    scene, phrases, groundings, asked, variant
                 )[0]
     if scene is not None:
         chosen = [sighted[phrase].closest for phrase in views[""]]

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.settings import NetworkSettings
+from deixis.grounding.stages import State
 from deixis.networks.gate import Gate
 from deixis.networks.language import WordEncoder, final_states
 from deixis.networks.layers import ABSENT, of_mention, span_means
-from deixis.networks.looks import INPUTS, Looks
+from deixis.networks.region_embedding import INPUTS, RegionEmbedding
 from deixis.networks.spatial import POSITION, position
-from deixis.reasoning.settings import NetworkSettings
-from deixis.reasoning.stages import State
 
 Batch = Mapping[str, Tensor]
 
@@ -52,7 +52,7 @@ class Head(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.words, self.regions = WordEncoder(settings), Looks(settings)
+        self.words, self.regions = WordEncoder(settings), RegionEmbedding(settings)
         self.position = nn.Linear(POSITION, settings.width)
         self.gate = Gate(settings, graphs=1) if settings.gate else None
         self.log_temperature = nn.Parameter(torch.tensor(math.log(20)))

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.baselines.base import Batch, Head, Inputs, Match
 from deixis.networks.baselines.typed_edges import TYPES, Attention, edge_types, messages
 from deixis.networks.layers import masked_softmax
-from deixis.reasoning.settings import NetworkSettings
 
 STEPS = 3
 

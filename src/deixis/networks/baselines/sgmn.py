@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.baselines.base import Batch, Head, Inputs, Match
 from deixis.networks.geometry import area, centres, sides
 from deixis.networks.layers import masked_softmax, of_mention, pairs_within, span_means
-from deixis.reasoning.settings import NetworkSettings
 
 NEIGHBOURS = 5
 

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.grounding.settings import NetworkSettings
 from deixis.networks.baselines.base import Inputs
 from deixis.networks.geometry import centres, iou
 from deixis.networks.layers import masked_softmax, pairs_within
-from deixis.reasoning.settings import NetworkSettings
 
 TYPES = 11
 INSIDE, COVER, OVERLAP, RIGHT = range(4)  # then anticlockwise, in sectors of 45 degrees

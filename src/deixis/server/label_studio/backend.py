@@ -17,7 +17,7 @@ from deixis.language import parse
 from deixis.server.intake import MIB, Handler, JsonRoute
 from deixis.server.label_studio.config import Config, read_config
 from deixis.server.label_studio.fetching import LabelStudio
-from deixis.server.lanes import RETRY_SECONDS
+from deixis.server.queues import RETRY_SECONDS
 from deixis.server.replies import Json
 from deixis.server.scenes import see_file
 from deixis.server.service import Service, Serving

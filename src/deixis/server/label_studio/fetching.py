@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from deixis.errors import DeixisError
 from deixis.server.intake import MIB, PHOTO_BYTES
-from deixis.server.lanes import Lane
+from deixis.server.queues import Lane
 
 SILENT_SECONDS = 20
 _KEY_ADVICE = "set LABEL_STUDIO_API_KEY to a token from its page Account & Settings"

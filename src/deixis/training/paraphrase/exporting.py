@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.networks.export import export
 from deixis.networks.fusion import Fusion
-from deixis.paraphrase.wording import WordVector
+from deixis.paraphrase.word_features import WordVector
 from deixis.training.paraphrase.fusion import Lesson, fusion_inputs
 from deixis.training.paraphrase.language import Language
 from deixis.training.paraphrase.texts import Text, language_inputs

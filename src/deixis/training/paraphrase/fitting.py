@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis.progress import track
-from deixis.training.optimising import WARM_UP, optimisers_for, take_step
+from deixis.training.engine.optimisers import WARM_UP, optimisers_for, take_step
 from deixis.training.paraphrase.settings import Settings
 
 Item = TypeVar("Item")

@@ -13,10 +13,10 @@ from deixis.datasets.entities.absent import absent_mentions
 from deixis.evaluation.paraphrase.mentions import phrase_of, scenes_of
 from deixis.model import Model
 from deixis.networks.fusion import Fusion
+from deixis.paraphrase.groundings import PhraseGrounding, grounding_arrays
 from deixis.paraphrase.phrases import Phrase
-from deixis.paraphrase.sightings import Sighting, sighting_arrays
 from deixis.paraphrase.weights import Variant
-from deixis.paraphrase.wording import WordVector
+from deixis.paraphrase.word_features import WordVector
 from deixis.progress import track
 from deixis.training.paraphrase.descriptions import described, placed
 from deixis.training.paraphrase.fitting import fit, pair_loss
@@ -36,11 +36,11 @@ class Sighted:
     scene: Scene
     mentions: Sequence[Example]
     phrases: Sequence[Phrase]
-    sightings: Sequence[Sighting]
+    groundings: Sequence[PhraseGrounding]
 
     def without_doubtful(self) -> "Sighted":
         """Absence is inferred from captions. Where the finder sees the thing, the label is wrong or unlearnable."""
-        rows = zip(self.mentions, self.phrases, self.sightings, strict=True)
+        rows = zip(self.mentions, self.phrases, self.groundings, strict=True)
         return Sighted(self.scene, *zip(*(row for row in rows if row[0].boxes or not row[2].is_there), strict=True))
 
 
@@ -62,9 +62,9 @@ def sight_photos(finder: Model, photos: Sequence[Sequence[Example]], seed: int) 
         alone = [*captioned, *described(mentions), *placed(mentions, rng)]
         views = [(alone, [phrase_of(each, False) for each in alone])]
         views += [(captioned, [phrase_of(each, True) for each in captioned])]
-        sightings = finder.sight(scene, [phrase for _, phrases in views for phrase in phrases])
+        groundings = finder.ground_phrases(scene, [phrase for _, phrases in views for phrase in phrases])
         for examples, phrases in views:
-            yield Sighted(scene, examples, phrases, [sightings[phrase] for phrase in phrases]).without_doubtful()
+            yield Sighted(scene, examples, phrases, [groundings[phrase] for phrase in phrases]).without_doubtful()
 
 
 @torch.no_grad()
@@ -79,7 +79,7 @@ def lessons_of(sighted: Sequence[Sighted], language: Language, word_vector: Word
         outputs = np.split(torch.cat([features, logits[:, None]], 1).half().numpy(), ends)
         for each, text, worded in zip(sighted[start : start + len(batch)], batch, outputs, strict=False):
             is_absent = np.array([not mention.boxes for mention in each.mentions])[text.pairs].any(axis=1)
-            arrays = sighting_arrays(each.scene, each.sightings)
+            arrays = grounding_arrays(each.scene, each.groundings)
             lessons.append(Lesson(replace(text, is_easy=worded[:, -1] < EASY_LOGIT), worded, is_absent, arrays))
     return [lesson for lesson in lessons if not lesson.text.is_easy.all()]
 

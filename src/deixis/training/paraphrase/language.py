@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from deixis.backbone.text import TextTower
 from deixis.datasets import Example
+from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.evaluation.paraphrase.mentions import phrase_of
 from deixis.networks.phrase_pairs import PhrasePairs
-from deixis.paraphrase.wording import WordVector, word_tables
+from deixis.paraphrase.word_features import WordVector, word_tables
 from deixis.progress import track
-from deixis.training.optimising import has_bfloat16
+from deixis.training.engine.optimisers import has_bfloat16
 from deixis.training.paraphrase.fitting import fit, pair_loss
 from deixis.training.paraphrase.settings import Settings
 from deixis.training.paraphrase.texts import Text, language_inputs, text_of, thinned

@@ -12,14 +12,14 @@ from deixis.datasets import Example
 from deixis.datasets.entities.pairs import read_photos
 from deixis.errors import DeixisError
 from deixis.evaluation.paraphrase.pairs import GATED, WITH_CAPTIONS, run_with_photos
+from deixis.grounding.weights import DEFAULT
 from deixis.model import Model, load
-from deixis.paraphrase.judge import Judge
+from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import FOLDER, VARIANTS, ParaphraseWeights
 from deixis.progress import tell
-from deixis.reasoning.weights import DEFAULT
 from deixis.storage import is_vacant
 from deixis.training.calibrating import fit_logistic
-from deixis.training.holding_out import is_held_out
+from deixis.training.data.hold_out import is_held_out
 from deixis.training.paraphrase.exporting import export_fusion, export_language
 from deixis.training.paraphrase.fusion import lessons_of, sight_photos, train_fusion
 from deixis.training.paraphrase.language import read_texts, train_language
@@ -73,7 +73,7 @@ def train_paraphrases(
 
 
 def _calibrated(weights: ParaphraseWeights, finder: Model, val: Sequence[Sequence[Example]]) -> ParaphraseWeights:
-    finder.judge = Judge(weights, finder.text_tower.word_vector)
+    finder.paraphrase_scorer = ParaphraseScorer(weights, finder.text_tower.word_vector)
     trials = run_with_photos(finder, val)
     chances = np.concatenate([trials.scores[GATED], trials.scores[GATED + WITH_CAPTIONS]]).clip(1e-9, 1 - 1e-9)
     scale, shift = fit_logistic(np.log(chances / (1 - chances)), np.tile(trials.same, 2))

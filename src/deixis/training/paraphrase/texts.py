@@ -10,7 +10,7 @@ from torch import Tensor
 from deixis.datasets import Example
 from deixis.datasets.entities.pairs import in_different_captions, numbered, referents
 from deixis.paraphrase.phrases import Phrase
-from deixis.paraphrase.wording import all_pairs, likenesses, phrase_arrays
+from deixis.paraphrase.word_features import all_pairs, likenesses, phrase_arrays
 
 EASY_SHARE = 0.15
 

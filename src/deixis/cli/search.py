@@ -1,0 +1,96 @@
+"""The commands `index` and `search`."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import deixis
+from deixis.cli.folders import Every, Exclude, Ray, tell_skipped
+from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Quality, Threads
+from deixis.cli.streams import printing_beside
+from deixis.errors import DeixisError
+
+if TYPE_CHECKING:
+    from deixis.index.hit import Hit
+
+IndexLocation = Annotated[
+    str | None,
+    Option("--index", metavar="DIR", help="A folder or URI. By default $DEIXIS_INDEX, or else .deixis-index."),
+]
+
+
+def index(
+    folder: Annotated[Path, Argument(metavar="FOLDER", readable=False)],
+    location: IndexLocation = None,
+    every: Every = None,
+    exclude: Exclude = None,
+    ray: Ray = None,
+    forget: Annotated[bool, Option("--forget", help="Take the folder's photos out of the index.")] = False,
+    model: ModelFolder = None,
+    quality: Quality = "fast",
+    threads: Threads = None,
+    device: Device = "cpu",
+) -> None:
+    """See every photo under a folder once, for `search` and `label`. A rerun takes only what has changed."""
+    from deixis.index.core import Index
+
+    opened = Index(location, partial(deixis.load, model, quality=quality, threads=threads, device=device))
+    if forget and exclude:
+        raise DeixisError("--forget: takes no --exclude; to drop the files that match, leave out --forget.")
+    if forget:
+        print(f"{opened.location}: {opened.forget(folder)} removed")
+        return
+    report = opened.update(folder, every, ray, exclude=exclude or ())
+    tell_skipped(report.skipped)
+    print(
+        f"{opened.location}: {report.added} added, {report.changed} changed, {report.removed} removed, "
+        f"{report.unchanged} unchanged, {len(report.skipped)} skipped"
+    )
+
+
+def search(
+    text: Annotated[str, Argument(metavar="TEXT", help="A description, in quotes.")],
+    location: IndexLocation = None,
+    limit: Annotated[int, Option(metavar="N", help="The most photos to give.")] = 10,
+    as_json: AsJson = False,
+    all_boxes: Annotated[bool, Option("--all", help="Give all that fit in each photo, not the best one.")] = False,
+    min_confidence: Annotated[float | None, Option(metavar="P", help="0 always chooses.")] = None,
+    shortlist: Annotated[int | None, Option(metavar="N", help="Reason over this many photos.")] = None,
+    draw: Annotated[Path | None, Option(metavar="OUT", help="Write a contact sheet.")] = None,
+    crops: Annotated[Path | None, Option(metavar="DIR", help="Write each box to this new or empty folder.")] = None,
+    overwrite: Overwrite = False,
+    model: ModelFolder = None,
+    threads: Threads = None,
+    device: Device = "cpu",
+) -> None:
+    """Find the indexed photos that hold what the text describes. Exits with 1 when none does."""
+    from deixis.index import contact_sheet
+    from deixis.index.core import Index
+    from deixis.progress import tell
+    from deixis.storage import Guard
+
+    opened = Index(location, partial(deixis.load, model, threads=threads, device=device))
+    guard = Guard(overwrite, {"a photo of the index": opened.holds})
+    contact_sheet.check_outputs(draw, crops, limit, guard)
+    hits = opened.search(text, limit, min_confidence, shortlist=shortlist, all_boxes=all_boxes)
+    with printing_beside(draw):
+        for hit in hits:
+            print(json.dumps(hit.to_dict()) if as_json else "\n".join(_lines(hit)))
+    if not hits:
+        tell("Nothing fits. To see the closest photos, add --min-confidence 0.")
+        raise Exit(1)
+    if crops:  # first, since the sheet may go into their folder
+        contact_sheet.save_crops(hits, crops, guard)
+    if draw:
+        contact_sheet.save_sheet(hits, draw, guard)
+
+
+def _lines(hit: "Hit") -> Iterator[str]:
+    name = str(hit.path) if str(hit.path).isprintable() else ascii(str(hit.path))
+    when = "" if hit.frame is None else f" frame {hit.frame} ({hit.seconds:.1f} s)"
+    for match in hit.answer.matches:
+        yield f"{name}{when}: {[round(x) for x in match.xyxy]} {match.confidence:.2f} {match.label}"

@@ -1,0 +1,60 @@
+"""The command `serve`."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+import deixis
+from deixis.cli.options import Device, ModelFolder, Quality, Threads
+from deixis.errors import DeixisError
+from deixis.extras import require
+
+
+def serve(
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Beyond loopback, it needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, Option(metavar="TEXT", envvar="DEIXIS_TOKEN", help="What every caller must send.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A further name of this server. It needs a token.")
+    ] = None,
+    index: Annotated[
+        str | None, Option(metavar="DIR", help="Let callers search this index, and see its photos.")
+    ] = None,
+    label_studio_url: Annotated[
+        str | None, Option(metavar="URL", help="Be an ML backend for the Label Studio at this address.")
+    ] = None,
+    cache_mib: Annotated[int, Option(metavar="N", min=1, help="Memory for scenes and their pictures.")] = 256,
+    model: ModelFolder = None,
+    quality: Quality = "fast",
+    threads: Threads = None,
+    device: Device = "cpu",
+) -> None:
+    """Serve the web page and the HTTP API, until Ctrl+C."""
+    require("serve", "deixis serve")
+    from deixis.server.access import Access
+    from deixis.server.app import create_app
+    from deixis.server.label_studio.fetching import LabelStudio
+    from deixis.server.running import address_of, listen, server_for
+
+    access = Access(host, token, tuple(allow_host or ()))
+    studio = None if label_studio_url is None else LabelStudio(label_studio_url, os.getenv("LABEL_STUDIO_API_KEY"))
+    with listen(host, port) as listener:
+        loaded = deixis.load(model, quality=quality, threads=threads, device=device)
+        opened = None
+        if index is not None:
+            from deixis.index.core import Index
+
+            opened = Index(index, loaded)
+            if not opened.exists():
+                raise DeixisError(f"{index}: holds no index; make one with: deixis index FOLDER --index {index}")
+        app = create_app(loaded, access, index=opened, label_studio=studio, cache_bytes=cache_mib * 2**20)
+        address = address_of(listener)
+        print(address, flush=True)
+        print(f"Open that address for the page, or {address}/docs for the API. Ctrl+C stops.", file=sys.stderr)
+        with suppress(KeyboardInterrupt):
+            server_for(app).run([listener])

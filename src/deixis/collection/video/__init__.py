@@ -1,6 +1,0 @@
-"""The frames of a video file, as a player shows them, by number."""
-
-from deixis.collection.video.containers import container_of
-from deixis.collection.video.reading import Frame, Video, open_video
-
-__all__ = ["Frame", "Video", "container_of", "open_video"]

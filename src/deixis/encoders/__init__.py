@@ -1,0 +1,1 @@
+"""The frozen encoders, on ONNX Runtime: how they are built, cached and run."""

@@ -1,0 +1,111 @@
+"""From the network's scores to an answer."""
+
+import numpy as np
+
+from deixis.answer import Answer, Box, Match, Step, Trace
+from deixis.boxes import iou, nms, share_inside
+from deixis.encoders.cache import LABELS
+from deixis.grounding.calibration import Calibration
+from deixis.grounding.candidates import names_subject
+from deixis.grounding.inference import FinderOutput
+from deixis.grounding.plurals import SINGULARS
+from deixis.language import Expression
+from deixis.vision.scene import Scene
+
+SAME_OBJECT = 0.35  # IoU
+NESTED, NESTED_IOU = 0.7, 0.25  # the share of a box inside another, and their IoU
+FURTHER_FIT = 0.5  # what a match after the first needs by default, given that the thing is there
+RIVAL_SHARE, RIVAL_FIT = 0.7, 0.3
+
+
+def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
+    trace = Trace(expression, (None,) * len(expression.chunks), scene.xyxy, (), (), 0.0)
+    return Answer(expression.text, (), None, False, trace, scene)
+
+
+def decide(
+    finder_output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None
+) -> Answer:
+    candidates = finder_output.candidates
+    scene, expression = candidates.scene, candidates.encoded.expression
+    xyxy = scene.xyxy[candidates.regions] if scene.given_boxes else _refined(finder_output) * scene.frame
+    presence = float(calibration.presence(finder_output.present))
+    as_member, as_whole = calibration.fit(finder_output.fits).T
+    labels = tuple(LABELS[label] for label in scene.regions.label[candidates.regions])
+
+    # One box for a plural is the box around them all.
+    together = expression.plural and limit == 1 and not scene.given_boxes
+    if together:
+        fit, order = as_whole, np.array([finder_output.which.argmax()])
+    elif expression.plural:
+        fit = np.where(candidates.is_group, 0, as_member)
+        order = _separate_objects(xyxy, fit, np.flatnonzero(~candidates.is_group), scene.given_boxes)
+    else:
+        first = finder_output.which.argmax()
+        fit = np.minimum(as_member, as_member[first])
+        ranks = np.where(np.arange(len(fit)) == first, 2, as_member)
+        order = _separate_objects(xyxy, ranks, np.arange(len(fit)), scene.given_boxes)
+
+    noun, is_named = expression.noun(expression.subject), names_subject(candidates)
+    noun = SINGULARS.get(noun, noun) if expression.plural and not together else noun
+
+    def match(node: int) -> Match:
+        label = noun if noun and is_named[node] else labels[node]
+        index = None if candidates.is_group[node] else int(candidates.regions[node])
+        return Match(_box(xyxy[node]), presence * float(fit[node]), label, index)
+
+    if min_confidence is not None:
+        kept = order[presence * fit[order] >= min_confidence]
+    elif presence < calibration.min_presence:
+        kept = order[:0]
+    else:
+        kept = order[: expression.count or max(int((fit[order] >= FURTHER_FIT).sum()), 1)]
+    rival = fit[order[1]] if len(order) > 1 and not expression.plural else 0
+    ambiguous = len(kept) > 0 and rival >= max(RIVAL_SHARE * fit[order[0]], RIVAL_FIT)
+
+    steps = tuple(
+        Step(expression.sub_expressions[index], step["gates"], step["node_weights"], step["edge_weights"])
+        for index, step in finder_output.steps.items()
+    )
+    chunk_boxes = _chunk_boxes(finder_output, _box(xyxy[order[0]]))
+    trace = Trace(expression, chunk_boxes, candidates.boxes * scene.frame, labels, steps, presence)
+    return Answer(expression.text, tuple(map(match, kept[:limit])), match(order[0]), bool(ambiguous), trace, scene)
+
+
+def _box(xyxy: np.ndarray) -> Box:
+    x1, y1, x2, y2 = map(float, xyxy)
+    return x1, y1, x2, y2
+
+
+def _refined(finder_output: FinderOutput) -> np.ndarray:
+    refined = finder_output.refined
+    is_box = (refined[:, 2:] > refined[:, :2]).all(axis=1, keepdims=True)
+    return np.where(is_box, refined, finder_output.candidates.boxes)
+
+
+def _separate_objects(xyxy: np.ndarray, scores: np.ndarray, nodes: np.ndarray, given: bool) -> np.ndarray:
+    """One node for each object, best first. A caller's boxes are all taken to be different objects."""
+    order = nodes[nms(xyxy[nodes], scores[nodes], 1 if given else SAME_OBJECT)]
+    if given:
+        return order
+    boxes = xyxy[order]
+    inside = share_inside(boxes, boxes)
+    is_part = (np.maximum(inside, inside.T) > NESTED) & (iou(boxes, boxes) > NESTED_IOU)
+    return order[~np.triu(is_part, 1).any(axis=0)]
+
+
+def _chunk_boxes(finder_output: FinderOutput, subject_box: Box) -> tuple[Box | None, ...]:
+    """Each relation's object is the node that its own subject, once placed, drew on most."""
+    candidates = finder_output.candidates
+    expression = candidates.encoded.expression
+    nodes = {expression.subject: int(finder_output.which.argmax())}
+    for index, step in sorted(finder_output.steps.items()):
+        link = expression.sub_expressions[index]
+        if link.object not in nodes and not expression.chunks[link.object].is_place and not link.negated:
+            anchors = step["anchors"]
+            if (subject := nodes.get(link.subject)) is not None:
+                apart = iou(candidates.boxes[[subject]], candidates.boxes)[0] < 0.9
+                anchors = anchors * (0.3 + step["edge_weights"][:, subject].mean(axis=0)) * (apart + 1e-3)
+            nodes[link.object] = int(anchors.argmax())
+    boxes = {chunk: _box(candidates.boxes[node] * candidates.scene.frame) for chunk, node in nodes.items()}
+    return tuple(map((boxes | {expression.subject: subject_box}).get, range(len(expression.chunks))))

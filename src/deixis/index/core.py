@@ -1,0 +1,171 @@
+"""An index: see a collection's photos once, then search them for any description."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from deixis.collection.encoding import check_every
+from deixis.errors import DeixisError
+from deixis.extras import require
+from deixis.index.hit import Hit
+from deixis.index.location import default_index
+from deixis.index.source import Source
+from deixis.media.folders import File, walk
+from deixis.model import Model, load
+from deixis.vision.scene import Scene
+
+# These need LanceDB, which is an extra.
+if TYPE_CHECKING:
+    from deixis.index.manifest import StoredScenes
+    from deixis.index.search import Searcher
+    from deixis.index.update import Report
+
+
+class Index:
+    """The scenes of one folder or several. It may be shared between threads.
+
+    Args:
+        location: A folder, or a URI such as "s3://bucket/index". By default `$DEIXIS_INDEX`, or else
+            ".deixis-index". Nothing is made there before `update`.
+        model: A model, or a function that loads one when it is first needed. By default the shipped one.
+    """
+
+    def __init__(
+        self, location: str | os.PathLike[str] | None = None, model: Model | Callable[[], Model] | None = None
+    ) -> None:
+        require("index", "an index")
+        os.environ.setdefault("LANCEDB_LOG", "error")  # it would warn of the small fragments that keep memory flat
+        from deixis.index.store import Store
+
+        self._store = Store(default_index() if location is None else os.fspath(location))
+        self.location = self._store.location
+        self._model = model
+
+    def __repr__(self) -> str:
+        return f"Index({self.location!r})"
+
+    def __len__(self) -> int:
+        """The number of photos and video frames."""
+        return self._store.count() if self.exists() else 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    @cached_property
+    def model(self) -> Model:
+        if self._model is not None:
+            return self._model() if callable(self._model) else self._model
+        return load(quality=self._store.checked_card()["quality"]) if self.exists() else load()
+
+    def exists(self) -> bool:
+        return self._store.exists()
+
+    def update(
+        self,
+        folder: str | os.PathLike[str],
+        every: float | None = None,
+        ray: str | None = None,
+        *,
+        exclude: Sequence[str] = (),
+    ) -> "Report":
+        """Add the new and changed files under the folder, and drop those that were deleted from it.
+
+        Args:
+            every: Take videos too, one frame in this many seconds. By default, as the folder's were taken.
+            ray: The address of a Ray cluster to work on.
+            exclude: Globs of files and subfolders to leave out. Those that the index holds are dropped.
+        """
+        from deixis.index.update import nothing_to_index, update
+
+        check_every(every)
+        listing = walk(folder, leave_out=self._store.own_paths(), exclude=exclude)
+        if not listing.files:
+            raise nothing_to_index(listing, listing.skipped)
+        with self._store.writing():
+            if self.exists() and (quality := self._store.checked_card()["quality"]) != self.model.eye.quality:
+                raise DeixisError(
+                    f'{self.location}: holds scenes of quality "{quality}"; choose that quality, or another index.'
+                )
+            return update(self._store, self.model, listing, every, ray)
+
+    def search(
+        self,
+        text: str,
+        limit: int = 10,
+        min_confidence: float | None = None,
+        *,
+        shortlist: int | None = None,
+        all_boxes: bool = False,
+    ) -> list[Hit]:
+        """The photos and frames that hold what the text describes, best first. Empty when nothing fits.
+
+        Args:
+            min_confidence: Keep exactly the boxes that reach it; 0 always chooses. By default a photo must
+                convince the model, and the more so the larger the index.
+            shortlist: Reason over this many photos at most. By default, about twice the limit.
+            all_boxes: Give all that fit in each photo, not the best one.
+        """
+        from deixis.index.search import check_search
+
+        check_search(text, limit, shortlist)
+        return self._searcher.search(text, limit, min_confidence, shortlist, all_boxes)
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from deixis.index.search import Searcher
+
+        self._store.checked_card()  # before the model loads, which on first use means a download
+        return Searcher(self._store, self.model)
+
+    def forget(self, folder: str | os.PathLike[str]) -> int:
+        """Drop all that was indexed under the folder, which need not exist any more. Gives the number of files."""
+        from deixis.index.manifest import indexed_as
+
+        self._store.checked_card()
+        with self._store.writing():
+            held = indexed_as(self._store, folder)
+            self._store.remove([key for holding in held.values() for key in holding.keys])
+            self._store.compact()
+        return len(held)
+
+    def holds(self, path: Path) -> bool:
+        """Whether this file, by any spelling or link, is a photo or video of the index."""
+        from deixis.index.manifest import holds
+
+        return os.path.isfile(path) and self.exists() and holds(self._store, Path(path))  # noqa: PTH113 - never raises
+
+    def picture(self, key: str, min_pixels: int | None = None) -> Image.Image:
+        """The upright photo or video frame of the hit with this key. `min_pixels` allows a smaller copy."""
+        return self._source(key).picture(min_pixels)
+
+    def scene(self, key: str) -> Scene:
+        """The stored scene of the hit with this key, for further questions. It has no preview."""
+        path = self._source(key).path
+        if not (rows := self._store.rows([key])):
+            raise DeixisError(f"{path}: its scene in the index is damaged; index its folder again.")
+        return rows[key].scene
+
+    def stored(
+        self, folder: str | os.PathLike[str], files: Iterable[File], every: float | None = None
+    ) -> "StoredScenes":
+        """Those of the folder's files whose stored scenes are the ones that the model would see."""
+        from deixis.index.freshness import Verifier
+        from deixis.index.manifest import StoredScenes, manifest
+
+        root, eye = Path(os.path.realpath(folder)), self.model.eye
+        held = manifest(self._store, root) if self._store.serves(eye.quality) else {}
+        fitting = (file for file in files if file.path in held and held[file.path].fits(file, every))
+        return StoredScenes(self._store, root, fitting, Verifier(self._store, eye, root, held).verify)
+
+    def _source(self, key: str) -> Source:
+        from deixis.index.schema import KEY, SOURCE_COLUMNS, source_of
+
+        self._store.checked_card()
+        if isinstance(key, str) and KEY.fullmatch(key):
+            for row in self._store.fetch([key], SOURCE_COLUMNS).to_pylist():
+                return source_of(row)
+        raise DeixisError(f"{key!r}: no such photo in the index; search again.")

@@ -1,0 +1,122 @@
+"""The index's one table: a row for each photo, and for each frame taken from a video."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from deixis.collection.digests import UNKNOWN, Digest
+from deixis.collection.encoding import Seen
+from deixis.index.coarse_descriptor import PROJECTION, coarse_descriptor
+from deixis.index.mounts import mount_of
+from deixis.index.packing import is_intact, pack
+from deixis.index.source import Source
+from deixis.media.folders import File
+from deixis.storage import fingerprint
+from deixis.vision.image_encoder import scene_fingerprint
+from deixis.vision.scene import Scene
+
+FORMAT = 1
+SCHEMA = pa.schema(
+    [
+        # With a primary key, two writers that add the same row at once leave one.
+        pa.field("key", pa.string(), nullable=False, metadata={"lance-schema:unenforced-primary-key": "true"}),
+        ("path", pa.string()),  # absolute
+        ("size", pa.int64()),
+        ("mtime_ns", pa.int64()),
+        ("mount", pa.string()),  # where the file's disk was mounted
+        ("every", pa.float64()),  # null for a photo, as are the next two
+        ("frame", pa.int64()),
+        ("seconds", pa.float64()),
+        ("last", pa.bool_()),  # of its file, which is then stored completely
+        ("sketch", pa.binary()),
+        ("scene", pa.binary()),
+        # Version 0.2.0 lacks the rest. It ignores them, and in its rows they are null.
+        ("checksum", pa.int64()),  # of the sketch and the scene
+        ("linked", pa.bool_()),  # whether its folder was named through a link
+        ("ctime_ns", pa.int64()),  # the file's digest, with the next two
+        ("ends", pa.string()),
+        ("whole", pa.string()),
+    ]
+)
+SOURCE_COLUMNS = ["path", "size", "mtime_ns", "frame", *Digest._fields]
+KEY = re.compile("[0-9a-f]{32}")
+FILE_DIGITS = 24
+
+
+@dataclass(frozen=True)
+class Row:
+    key: str
+    frame: int | None
+    seconds: float | None
+    last: bool
+    source: Source
+    scene: Scene
+    """Its name is the file's absolute path."""
+
+
+@cache
+def recipe() -> dict[str, Any]:
+    """What rows depend on. The reasoning weights are no part of it."""
+    return {"format": FORMAT, "scenes": scene_fingerprint(), "sketches": fingerprint(PROJECTION)}
+
+
+def file_id(folder: Path, file: File) -> str:
+    """Changes with the file."""
+    parts = (str(folder / file.path), file.size, file.mtime_ns)
+    return (fingerprint(*parts) + fingerprint(parts))[:FILE_DIGITS]
+
+
+def row_key(file: str, ordinal: int) -> str:
+    """A file's rows count from 0, so they can be asked for without knowing how many there are."""
+    return f"{file}{ordinal:08x}"
+
+
+def to_row(folder: Path, seen: Seen, ordinal: int, every: float | None) -> dict[str, Any]:
+    """It lacks the columns of `file_columns`."""
+    row = {
+        "key": row_key(file_id(folder, seen.file), ordinal),
+        "path": str(folder / seen.file.path),
+        "size": seen.file.size,
+        "mtime_ns": seen.file.mtime_ns,
+        "every": None if seen.frame is None else every,
+        "frame": seen.frame,
+        "seconds": seen.seconds,
+        "last": seen.last,
+        "sketch": coarse_descriptor(seen.scene).tobytes(),
+        "scene": pack(seen.scene),
+    }
+    return row | {"checksum": checksum(row)}
+
+
+def file_columns(path: Path, digest: Digest, linked: bool) -> dict[str, Any]:
+    """What may change while a file's scenes stay the same."""
+    return {"mount": mount_of(path.parent), "linked": linked, **digest._asdict()}
+
+
+def digest_of(row: dict[str, Any]) -> Digest:
+    return Digest(row["ctime_ns"], row["ends"], row["whole"]) if row["whole"] else UNKNOWN
+
+
+def source_of(row: dict[str, Any]) -> Source:
+    return Source(Path(row["path"]), row["size"], row["mtime_ns"], digest_of(row), row["frame"])
+
+
+def checksum(row: dict[str, Any]) -> int:
+    return zlib.crc32(row["scene"], zlib.crc32(row["sketch"]))
+
+
+def has_its_key(row: dict[str, Any]) -> bool:
+    """Not so if the key, or the path, size or date that it was made from, is damaged."""
+    identity = file_id(Path(), File(row["path"], row["size"], row["mtime_ns"]))
+    return bool(KEY.fullmatch(row["key"])) and row["key"].startswith(identity)
+
+
+def is_damaged(row: dict[str, Any]) -> bool:
+    if row["scene"] is None or row["sketch"] is None:
+        return True
+    return not is_intact(row["scene"]) if row["checksum"] is None else row["checksum"] != checksum(row)

@@ -1,0 +1,331 @@
+"""The table in LanceDB. Each change is one commit, so a kill or a full disk leaves the commit before it."""
+
+import errno
+import json
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypeVar
+
+import lancedb
+import pyarrow as pa
+import pyarrow.compute as pc
+from filelock import FileLock, Timeout
+from lancedb.index import BTree
+from lancedb.merge import LanceMergeInsertBuilder
+from lancedb.table import CompactionOptions, Table
+
+from deixis.errors import DeixisError
+from deixis.index.packing import unpack
+from deixis.index.schema import SCHEMA, SOURCE_COLUMNS, Row, checksum, has_its_key, is_damaged, recipe, source_of
+from deixis.media.folders import Skipped
+from deixis.progress import tell
+
+TABLE, CARD = "scenes", b"deixis"
+ROW_ID = "_rowid"
+FRAGMENT_ROWS = 256  # compaction holds a fragment in memory, several times over
+COMPACTION = CompactionOptions(
+    target_rows_per_fragment=FRAGMENT_ROWS,
+    materialize_deletions_threshold=0,  # nothing of a deleted photo stays on the disk
+    batch_size=16,
+    num_threads=1,
+    io_buffer_size=2 << 20,
+)
+CACHE_BYTES = 16 << 20  # LanceDB's own caches would grow to gigabytes
+KEYS_A_QUERY = 4096
+SCENE_COLUMNS = ["key", "sketch", "scene", "checksum"]
+# Without a lock, another writer may be at work on an old commit, whose files must outlast that work.
+SHARED_RETENTION = timedelta(hours=1)
+FAILURES = (OSError, RuntimeError, ValueError)  # LanceDB has no error types of its own
+
+Result = TypeVar("Result")
+
+
+class Store:
+    """It opens and creates nothing until asked."""
+
+    def __init__(self, location: str) -> None:
+        if not location:
+            raise DeixisError("the index's location is empty; give a folder or a URI, or leave it out.")
+        self.folder = None if "://" in location else Path(location).expanduser().absolute()
+        self.location = str(self.folder or location)
+        self._reported: set[str] = set()
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Store, (self.location,)
+
+    def own_paths(self) -> list[Path]:
+        return [self.folder, self.folder / f"{TABLE}.lance"] if self.folder else []
+
+    def exists(self) -> bool:
+        if self.folder and not os.path.isdir(self.folder):  # noqa: PTH112 - connecting would create it
+            return False
+        with self._refusing("read"):
+            database = self._database
+            try:
+                database.open_table(TABLE)
+            except ValueError:  # a table that is there but unreadable raises another kind
+                return False
+        return True
+
+    def card(self) -> dict[str, Any]:
+        """The index's format and identity, how its scenes were made, and the number of its latest commit."""
+        if not self.exists():
+            raise DeixisError(f"{self.location}: holds no index; make one with `deixis index FOLDER`, or name another.")
+        return self._on_latest("read", lambda table: _card(table) | {"version": table.version})
+
+    def checked_card(self) -> dict[str, Any]:
+        card = self.card()
+        if "format" not in card:
+            raise DeixisError(f"{self.location}: holds another program's table {TABLE!r}; choose another place.")
+        if card["format"] > recipe()["format"]:
+            raise DeixisError(f"{self.location}: this index was made by a newer deixis; upgrade deixis.")
+        if not _has_our_scenes(card):
+            raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
+        return card
+
+    def serves(self, quality: str) -> bool:
+        """Whether it holds the scenes that this deixis makes at that quality."""
+        card = self.card() if self.exists() else {}
+        return _has_our_scenes(card) and card["format"] <= recipe()["format"] and card["quality"] == quality
+
+    def count(self) -> int:
+        return self._on_latest("read", lambda table: table.count_rows())
+
+    def scan(self, columns: list[str], *, under: Path | None = None) -> pa.Table:
+        """Small columns of all rows, or of those under a folder. Rows in a damaged file are left out, with a notice."""
+        rows, lost = self._scan(columns)
+        if lost:
+            tell(f"{self.location}: skipped {len(lost)} scenes in a damaged file; index its folders again.")
+        return rows.filter(pc.starts_with(rows["path"], os.path.join(under, ""))) if under else rows  # noqa: PTH118
+
+    def fetch(self, keys: Sequence[str], columns: list[str]) -> pa.Table:
+        """In any order, and without those that are gone or that LanceDB cannot decode."""
+        return self._fetch(keys, columns)[0]
+
+    def rows(self, keys: Sequence[str]) -> dict[str, Row]:
+        """Without those that are gone or damaged. The damaged are named on stderr."""
+        if not keys:
+            return {}
+        card = self._on_latest("read", _card)
+        rows, damaged = self._intact(keys, [*SOURCE_COLUMNS, "seconds", "last"])
+        self._report(damaged)
+        scenes = (unpack(row["scene"], card["scenes"], card["quality"], row["path"]) for row in rows)
+        return {
+            row["key"]: Row(row["key"], row["frame"], row["seconds"], row["last"], source_of(row), scene)
+            for row, scene in zip(rows, scenes, strict=True)
+        }
+
+    def damaged(self, keys: Sequence[str]) -> set[str]:
+        return self._intact(keys, [])[1]
+
+    def create(self, quality: str) -> None:
+        if not self.exists():
+            card = recipe() | {"quality": quality, "id": uuid.uuid4().hex}
+            with self._refusing("written"):
+                try:
+                    self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))
+                except FAILURES:
+                    if not self.exists():  # or else another indexer was quicker
+                        raise
+
+    def add(self, rows: list[dict[str, Any]]) -> None:
+        new = pa.Table.from_pylist(rows, SCHEMA)
+        self._on_latest("written", lambda table: _merging(table).when_not_matched_insert_all().execute(new))
+
+    def amend(self, changes: dict[str, dict[str, Any]]) -> None:
+        """Sets other values in intact rows, by their keys."""
+        if changes and (rows := self._intact(list(changes), SCHEMA.names)[0]):
+            rows = [row | changes[row["key"]] | {"checksum": checksum(row)} for row in rows]
+            new = pa.Table.from_pylist(rows, SCHEMA)
+            self._on_latest("written", lambda table: _merging(table).when_matched_update_all().execute(new))
+
+    def remove(self, keys: Sequence[str]) -> None:
+        def delete(table: Table) -> None:
+            for start in range(0, len(keys), KEYS_A_QUERY):
+                table.delete(_among(keys[start : start + KEYS_A_QUERY]))
+
+        if keys:
+            self._on_latest("written", delete)
+
+    def repair(self) -> None:
+        """Drops the rows that are too damaged to tell whose they are, so that their files count as new."""
+        rows, lost = self._scan([name for name in SCHEMA.names if name not in ("sketch", "scene")] + [ROW_ID])
+        for batch in rows.select([ROW_ID, "key", "path", "size", "mtime_ns"]).to_batches():
+            lost += [row[ROW_ID] for row in batch.to_pylist() if not has_its_key(row)]
+        if lost:
+            self._on_latest("written", lambda table: table.delete(f"{ROW_ID} IN ({', '.join(map(str, lost))})"))
+            tell(
+                f"{self.location}: dropped {len(lost)} damaged scenes; if it holds other folders, index them again too."
+            )
+
+    def compact(self) -> None:
+        """Joins small files and drops old commits. In a local folder all go at once, with what a killed run left."""
+
+        def optimise(table: Table) -> None:
+            if not table.list_indices():
+                table.create_index("key", config=BTree())
+            table.optimize(
+                cleanup_older_than=timedelta(milliseconds=1) if self.folder else SHARED_RETENTION,
+                delete_unverified=self.folder is not None,  # safe only under `writing`
+                compaction_options=COMPACTION,
+            )
+
+        self._on_latest("written", optimise)
+        pa.system_memory_pool().release_unused()  # or malloc would keep what the rewriting took
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """In a local folder, indexers take turns. On an object store, the commits alone keep them apart."""
+        if not self.folder:
+            yield
+            return
+        lock = FileLock(self.folder / ".deixis-lock")
+        with self._refusing("written"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                tell(f"{self.location}: waiting for another indexer to finish")
+                lock.acquire()
+        try:
+            self._check_hard_links()
+            yield
+        finally:
+            lock.release()
+
+    @cached_property
+    def _database(self) -> lancedb.DBConnection:
+        return lancedb.connect(self.location, session=lancedb.Session(CACHE_BYTES, CACHE_BYTES))
+
+    def _check_hard_links(self) -> None:
+        """LanceDB commits to a folder by making a hard link."""
+        with self._refusing("written"), tempfile.NamedTemporaryFile(prefix=".deixis-", dir=self.folder) as file:
+            link = Path(f"{file.name}-link")
+            try:
+                link.hardlink_to(file.name)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise DeixisError(
+                    f"{self.location}: an index needs hard links, which this disk lacks ({error.strerror}); "
+                    "give --index a folder on another disk, or a bucket's URI. The photos can stay where they are."
+                ) from error
+            link.unlink()
+
+    def _scan(self, columns: list[str]) -> tuple[pa.Table, list[int]]:
+        """The rows, and the ids of those whose file LanceDB cannot decode."""
+        try:
+            return self._on_latest("read", lambda table: _select(table, columns)), []
+        except DeixisError:
+            # A network fault or a lack of permission must not pass for damage.
+            if not (self.folder and all(os.access(path, os.R_OK) for path in self.folder.glob(f"{TABLE}.lance/**/*"))):
+                raise
+        return self._on_latest("read", lambda table: _select_by_fragment(table, columns))
+
+    def _fetch(self, keys: Sequence[str], columns: list[str]) -> tuple[pa.Table, set[str]]:
+        """The rows, and the keys of those that LanceDB cannot decode, which fail a whole query."""
+        try:
+            return self._on_latest("read", lambda table: _select(table, columns, keys)), set()
+        except DeixisError:
+            self._on_latest("read", lambda table: _select(table, ["key"], keys))  # raises if the fault is wider
+        if len(keys) == 1:
+            return _schema(columns).empty_table(), set(keys)
+        middle = len(keys) // 2
+        (first, lost), (second, also_lost) = self._fetch(keys[:middle], columns), self._fetch(keys[middle:], columns)
+        return pa.concat_tables([first, second]), lost | also_lost
+
+    def _intact(self, keys: Sequence[str], columns: list[str]) -> tuple[list[dict[str, Any]], set[str]]:
+        """The intact rows, and the keys of the damaged."""
+        table, damaged = self._fetch(keys, list(dict.fromkeys([*SCENE_COLUMNS, *columns])))
+        rows = table.to_pylist()
+        damaged |= {row["key"] for row in rows if is_damaged(row)}
+        return [row for row in rows if row["key"] not in damaged], damaged
+
+    def _report(self, damaged: set[str]) -> None:
+        if new := list(damaged - self._reported):
+            self._reported.update(new)
+            for path in sorted(set(self.fetch(new, ["path"])["path"].to_pylist())):
+                tell(f"skipped {Skipped(path, 'its scene in the index is damaged; index its folder again.')}")
+
+    def _on_latest(self, verb: str, action: Callable[[Table], Result]) -> Result:
+        """A newer commit may conflict with `action`, or clear away the files that it reads. Only then is it redone."""
+        with self._refusing(verb):
+            table = self._database.open_table(TABLE)
+            while True:
+                try:
+                    return action(table)
+                except FAILURES:
+                    failed_at = table.version  # it includes the action's own commits
+                    table = self._database.open_table(TABLE)
+                    if table.version == failed_at:
+                        raise
+
+    @contextmanager
+    def _refusing(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except FAILURES as error:
+            cause = " ".join(str(error).split())
+            way_out = (
+                "free some space or check the place, then run it again"
+                if verb == "written"
+                else "check the place and its permissions, or else index to a new place"
+            )
+            raise DeixisError(f"{self.location}: the index cannot be {verb} ({cause}); {way_out}.") from error
+
+
+def _card(table: Table) -> dict[str, Any]:
+    return json.loads((table.schema.metadata or {}).get(CARD, "{}"))
+
+
+def _has_our_scenes(card: dict[str, Any]) -> bool:
+    return all(card.get(name) == recipe()[name] for name in ("scenes", "sketches"))
+
+
+def _select(table: Table, columns: list[str], keys: Sequence[str] | None = None) -> pa.Table:
+    query = table.search() if keys is None else table.search().where(_among(keys))
+    return _read(table, query.limit(None), columns)
+
+
+def _select_by_fragment(table: Table, columns: list[str]) -> tuple[pa.Table, list[int]]:
+    parts, lost = [_schema(columns).empty_table()], []
+    row_ids = _select(table, [ROW_ID])[ROW_ID].to_pylist()  # this opens no data file
+    for _, group in groupby(row_ids, lambda row_id: row_id >> 32):  # the upper half numbers the fragment
+        fragment = list(group)
+        try:
+            parts.append(_read(table, table.take_row_ids(fragment), columns))
+        except FAILURES:
+            lost += fragment
+    return pa.concat_tables(parts), lost
+
+
+def _read(table: Table, query: Any, columns: list[str]) -> pa.Table:
+    """Columns that an older table lacks are null."""
+    present, schema = [*table.schema.names, ROW_ID], _schema(columns)
+    rows = query.select([name for name in columns if name in present]).to_arrow()
+    arrays = [rows[field.name] if field.name in present else pa.nulls(len(rows), field.type) for field in schema]
+    return pa.table(arrays, schema=schema)
+
+
+def _schema(columns: list[str]) -> pa.Schema:
+    return pa.schema(pa.field(name, pa.uint64()) if name == ROW_ID else SCHEMA.field(name) for name in columns)
+
+
+def _merging(table: Table) -> LanceMergeInsertBuilder:
+    """An older table first gets the columns that it lacks, which rewrites no row."""
+    present = table.schema.names
+    if lacking := [field for field in SCHEMA if field.name not in present]:
+        table.add_columns(lacking)
+    return table.merge_insert("key")
+
+
+def _among(keys: Sequence[str]) -> str:
+    """Keys are hexadecimal, so no user's text gets into a query."""
+    return f"key IN ({', '.join(map(repr, keys))})"

@@ -1,0 +1,1 @@
+"""Labels a folder, and writes the labels as a dataset."""

@@ -1,0 +1,126 @@
+"""The picture files of an export: copies for training, frames of videos, copies for browsers, and previews."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+
+from PIL import Image
+
+from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_ending, picture_format
+from deixis.errors import DeixisError
+from deixis.labelling.labels import Labelled
+from deixis.media.folders import unreadable
+from deixis.media.photos import read_photo
+from deixis.media.photos.formats import open_picture
+from deixis.media.photos.orientation import pending_turn
+from deixis.media.video import open_video
+from deixis.storage import fingerprint
+
+PREVIEW_PIXELS = 1_000_000
+READ_EVERYWHERE = {"JPEG": ".jpg", "PNG": ".png"}
+SHOWN_BY_BROWSERS = {"JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP"}
+
+
+def flat_name(picture: Labelled) -> str:
+    """Without an ending, and unique in one folder even where capitals do not count."""
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePosixPath(picture.file.path).stem).strip("-")[:60] or "photo"
+    return f"{stem}-{fingerprint(picture.file.path)[:12]}" + ("" if picture.frame is None else f"-{picture.frame:06}")
+
+
+def copy_name(picture: Labelled) -> str:
+    return flat_name(picture) + photo_ending(picture.width, picture.height)
+
+
+def hidden_from_browsers(folder: Path, pictures: Iterable[Labelled]) -> set[str]:
+    """The photos that a browser cannot show as deixis saw them: HEIC, TIFF and 16-bit PNG."""
+    hidden = set()
+    for picture, path in _sources(folder, (each for each in pictures if each.frame is None)):
+        assert isinstance(path, Path)
+        with opened(path) as file:
+            if _is_deep_png(file.read(32)) or open_picture(file).format not in SHOWN_BY_BROWSERS:
+                hidden.add(picture.file.path)
+    return hidden
+
+
+def portable(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, str, bytes]]:
+    """An ending and content that every reader shows upright. A plain JPEG or PNG is left as it is."""
+    for picture, source in _sources(folder, pictures):
+        if isinstance(source, Path) and (plain := _plain(source)):
+            yield picture, *plain
+        else:
+            yield picture, photo_ending(picture.width, picture.height), _upright(picture, source)
+
+
+def write_copies(folder: Path, pictures: Iterable[Labelled], out: Path) -> None:
+    for picture, source in _sources(folder, pictures):
+        (out / copy_name(picture)).write_bytes(_upright(picture, source))
+
+
+def write_previews(folder: Path, pictures: Iterable[Labelled], names: Sequence[str], out: Path) -> None:
+    for picture, source in _sources(folder, pictures):
+        marks: list[list[Mark]] = [[] for _ in names]
+        for class_id, confidence, xyxy in picture.labels:
+            marks[class_id].append(Mark(xyxy, f"{names[class_id]} {confidence:.0%}"))
+        image = read_photo(source, min_pixels=PREVIEW_PIXELS).image
+        drawn = draw_marks(image, (picture.width, picture.height), marks if any(marks) else [[Mark(None, "no match")]])
+        (out / f"{flat_name(picture)}.jpg").write_bytes(encode(drawn, "JPEG", DRAWING))
+
+
+def _sources(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, Path | Image.Image]]:
+    """Each video is opened once."""
+    for (file, is_photo), group in groupby(pictures, lambda each: (each.file, each.frame is None)):
+        path = folder / file.path
+        changed = DeixisError(f"{path}: has changed or gone since it was labelled; run the command again.")
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise changed from error
+        if (status.st_size, status.st_mtime_ns) != (file.size, file.mtime_ns):
+            raise changed
+        if is_photo:
+            yield next(group), path
+            continue
+        with open_video(path) as video:
+            for picture in group:
+                if not (frame := video.at(picture.frame or 0)):
+                    raise changed
+                yield picture, frame.image
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedReader]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise DeixisError(str(unreadable(str(path), error))) from error
+
+
+def _plain(path: Path) -> tuple[str, bytes] | None:
+    with opened(path) as file:
+        content = file.read()
+    image = open_picture(io.BytesIO(content))
+    ending = READ_EVERYWHERE.get(image.format or "")
+    is_plain = image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
+    if not ending or not is_plain or _is_deep_png(content):
+        return None
+    if image.format == "JPEG" and not content.endswith(b"\xff\xd9"):
+        try:
+            image.load()  # data may follow the end marker, but a trainer fails where the marker is missing
+        except OSError:
+            return None
+    return ending, content
+
+
+def _is_deep_png(start: bytes) -> bool:
+    """Whether it has 16 bits a channel. Other readers show it nearly black if only 10 or 12 are used."""
+    return start.startswith(b"\x89PNG") and start[24:25] == b"\x10"
+
+
+def _upright(picture: Labelled, source: Path | Image.Image) -> bytes:
+    content = io.BytesIO()
+    read_photo(source).image.save(content, picture_format(Path(copy_name(picture))), quality=95)
+    return content.getvalue()

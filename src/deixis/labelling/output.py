@@ -1,0 +1,141 @@
+"""Where a label run writes. All is made aside and moved in at the end, and nothing of the user's goes unasked."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from deixis.errors import DeixisError
+from deixis.media.folders import OURS, OUTPUT_MARK
+from deixis.storage import Guard, cache_folder, fingerprint, is_stream, put_in_place, real_path, refusing_unwritable
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a run has moved in so far. If it is killed there, the same run may replace those files unasked."""
+
+    path: Path
+    run: str
+
+    def note(self, drafts: Iterable[Path]) -> None:
+        with self.path.open("a", encoding="utf-8") as file:
+            file.writelines(f"\n{self._stamp(draft)}" for draft in drafts)
+
+    def covers(self, paths: Iterable[Path]) -> bool:
+        """Not once the user has changed one."""
+        noted = set(self.path.read_bytes().split()) if self.path.exists() else set()
+        return bool(noted) and all(self._stamp(path).encode() in noted for path in paths)
+
+    def _stamp(self, path: Path) -> str:
+        """Moving a file or a folder leaves this as it is."""
+        files = sorted(filter(Path.is_file, (path, *path.rglob("*"))))
+        states = [(str(file.relative_to(path)), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return fingerprint(self.run, states)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file, or with `holds` a folder that is marked as ours. Later runs and `walk` go by that mark."""
+
+    path: Path
+    guard: Guard
+    holds: str | None = None
+    run: str = ""
+    """A fingerprint of what the run was asked for."""
+    receipt: Receipt | None = None
+
+    @property
+    def is_stream(self) -> bool:
+        return not self.holds and is_stream(self.path)
+
+    def check(self, photos: Path) -> None:
+        with refusing_unwritable(self.path):
+            if self.holds and self.path.exists() and not self.path.is_dir():
+                raise DeixisError(f"{self.path}: is a file; name a folder.")
+            if self.holds and photos.is_relative_to(real_path(self.path)):
+                raise DeixisError(f"{self.path}: holds the photos themselves; choose another folder.")
+            self._replaced()
+
+    def scratch(self, purpose: str) -> Path:
+        """On the same disk, hidden from `walk`, and the same in a run that resumes. Its folder may not exist yet."""
+        if self.holds:
+            return real_path(self.path) / f"{OURS}-{purpose}"
+        if self.is_stream:  # which has no folder, and may be the name of many runs' outputs at once
+            return cache_folder() / "runs" / f"label-{purpose}-{self.run}"
+        real = real_path(self.path)
+        return real.parent / f"{OURS}-{purpose}-{fingerprint(real.name)}"
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Gives a file or an empty folder to fill."""
+        draft = self.scratch("draft")
+        with refusing_unwritable(self.path):
+            try:
+                _remove(draft)
+                (draft if self.holds else draft.parent).mkdir(parents=True, exist_ok=True)
+                yield draft
+                replaced = self._replaced()  # once more: a run may take hours
+                if self.holds:
+                    self._move_in(draft, replaced)
+                else:
+                    self._note(draft)
+                    put_in_place(draft, self.path)
+            finally:
+                _remove(draft)
+
+    def _replaced(self) -> list[Path]:
+        """What goes from a folder. Raises if it may not, or if the file may not be replaced."""
+        if not self.holds:
+            self.guard.check(self.path, self._is_unfinished)
+            return []
+        present = [entry for entry in self.path.glob("*") if not entry.name.startswith(OURS)]
+        ours = self._marked()
+        if present and ours is None:
+            raise DeixisError(f"{self.path}: holds files other than deixis's {self.holds}; choose a new folder.")
+        replaced = [entry for entry in present if entry.name in (ours or ())]
+        if replaced:
+            self.guard.check_not_input(self.path)
+        if replaced and not (self.guard.overwrite or self._is_unfinished(*replaced)):
+            raise self.guard.exists_already(self.path)
+        return replaced
+
+    def _is_unfinished(self, *paths: Path) -> bool:
+        return self.receipt is not None and self.receipt.covers(paths)
+
+    def _note(self, *drafts: Path) -> None:
+        if self.receipt:
+            self.receipt.note(drafts)
+
+    def _marked(self) -> set[str] | None:
+        try:
+            mark = json.loads((self.path / OUTPUT_MARK).read_bytes())
+            if mark["format"] > FORMAT:
+                raise DeixisError(
+                    f"{self.path}: was written by a newer deixis; upgrade deixis, or choose a new folder."
+                )
+            return set(mark["entries"]) if mark["holds"] == self.holds else None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def _move_in(self, draft: Path, replaced: Sequence[Path]) -> None:
+        """By renaming alone, so that a kill leaves no entry half there."""
+        entries = sorted(draft.iterdir(), key=Path.is_file)  # data.yaml follows the folders that it names
+        mark = {"format": FORMAT, "holds": self.holds, "entries": sorted(entry.name for entry in entries)}
+        (draft / OUTPUT_MARK).write_text(json.dumps(mark), encoding="utf-8")
+        self._note(*entries)
+        (old := draft / f"{OURS}-old").mkdir()
+        for entry in sorted(replaced, key=Path.is_dir):
+            entry.replace(old / entry.name)
+        for entry in (draft / OUTPUT_MARK, *entries):
+            entry.replace(self.path / entry.name)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,178 @@
+"""Label a folder: walk it, take each file's scenes from an index or see them, and write what matches."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from deixis.collection import cluster
+from deixis.collection.encoding import check_every
+from deixis.datasets.classes import check_limit
+from deixis.errors import DeixisError
+from deixis.index.location import default_index
+from deixis.labelling.class_specs import class_specs
+from deixis.labelling.formats.destination import Destination, folders_written
+from deixis.labelling.formats.export import Export
+from deixis.labelling.inputs import held_by, listed_in
+from deixis.labelling.journal import Journal, open_journal
+from deixis.labelling.labeller import IndexedFile, Labeller
+from deixis.media.folders import File, Listing, Skipped, walk
+from deixis.model import Model, load
+from deixis.progress import tell, track
+from deixis.storage import Guard, among, fingerprint, real_path
+
+if TYPE_CHECKING:
+    from deixis.index.core import Index
+    from deixis.index.manifest import StoredScenes
+
+Place: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class LabelReport:
+    """False when nothing matched."""
+
+    pictures: int
+    """Photos and video frames, with or without a match."""
+    boxes: dict[str, int]
+    """For each class, in the order of their ids."""
+    skipped: list[Skipped]
+    from_index: int
+    """Files whose scenes came from an index."""
+    resumed: int
+    """Files that an unfinished run had labelled."""
+    review: Path | None
+
+    def __bool__(self) -> bool:
+        return any(self.boxes.values())
+
+
+def label(
+    folder: Place,
+    texts: Iterable[str] = (),
+    *,
+    classes: Place | None = None,
+    format: str | None = None,
+    out: Place | None = None,
+    limit: int | None = None,
+    min_confidence: float | None = None,
+    sample: int | None = None,
+    draw: Place | None = None,
+    overwrite: bool = False,
+    every: float | None = None,
+    exclude: Sequence[str] = (),
+    image_url: str | None = None,
+    index: Place | None = None,
+    ray: str | None = None,
+    model: Model | Callable[[], Model] = load,
+) -> LabelReport:
+    """Box every match in every photo under the folder. The same call resumes a run that was cut short.
+
+    Args:
+        texts: Each is a class of that name, after those of the class file `classes`.
+        format: "coco", "yolo", "csv" or "label-studio". For YOLO `out` is a folder, and for the others a file.
+        limit: The most boxes of a class in a photo. This and `min_confidence` serve classes without their own.
+        sample: Label only this many files, spread over the folder.
+        draw: A folder for each picture with its boxes. It may stand in for `out`.
+        overwrite: Replace the files that are in the way. A photo of the folder or of the index is never replaced.
+        every: Take videos too, one frame in this many seconds.
+        exclude: Globs of files and subfolders to leave out.
+        image_url: Where Label Studio finds the folder, if not among its local files.
+        index: The index to take scenes from. By default the usual one, if there is one.
+        ray: The address of a Ray cluster to work on.
+        model: Or a function that loads it, which is called once the other arguments have passed their checks.
+    """
+    wanted = class_specs(texts, _path(classes), limit, min_confidence)
+    check_limit("sample", sample)
+    check_every(every)
+    cluster.check_address(ray)
+    if image_url is not None and format != "label-studio":
+        raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
+    loader = cache(lambda: model if isinstance(model, Model) else model())
+    listing = walk(folder, leave_out=folders_written(format, _path(out), _path(draw)), exclude=exclude)
+    inputs = {"the class file": among([classes]), "one of the photos to label": listed_in(listing)}
+    if opened := _index(index, loader):
+        inputs["a photo of the index"] = held_by(opened)
+    run = fingerprint(str(listing.folder), wanted, format, sample, every and float(every))
+    destination = Destination(format, _path(out), _path(draw), Guard(overwrite, inputs), every is not None, run)
+    destination.check(listing.folder)
+    own = {real_path(each.path) for each in destination.outputs}
+    listing = replace(listing, files=[file for file in listing.files if listing.folder / file.path not in own])
+    if not listing.files:
+        raise _nothing_to_label(folder, listing.skipped)
+
+    loaded = loader()
+    stored = _stored(opened, listing, every, was_named=index is not None) if opened else None
+    labeller = Labeller(listing.folder, wanted, every, stored)
+    settings = fingerprint(str(listing.folder), wanted, every and float(every), cluster.model_fingerprint(loaded))
+    with open_journal(destination.outputs[0].scratch("sample" if sample else "run"), settings) as journal:
+        if sample:
+            journal.remaining([])  # a sample is never resumed
+            files = sorted(listing.files, key=lambda file: fingerprint("sample", file.path))
+        else:
+            files = journal.remaining(listing.files)
+        if resumed := len(listing.files) - len(files):
+            tell(f"Resuming after {resumed} of {len(listing.files)} files.")
+        skipped, from_index = _fill(journal, labeller, loaded, files, sample or len(files), ray)
+        skipped = sorted([*listing.skipped, *skipped], key=lambda each: each.path)
+        if pictures := len(journal):
+            destination.write(Export(listing.folder, [each.name for each in wanted], journal, image_url=image_url))
+        counts = Counter(label.class_id for picture in journal for label in picture.labels)
+    destination.finish()
+    if not pictures:
+        raise _nothing_to_label(folder, skipped)
+    boxes = {each.name: counts[class_id] for class_id, each in enumerate(wanted)}
+    return LabelReport(pictures, boxes, skipped, from_index, resumed, destination.review)
+
+
+def _fill(
+    journal: Journal, labeller: Labeller, model: Model, files: Sequence[File], needed: int, ray: str | None
+) -> tuple[list[Skipped], int]:
+    """Labels the first `needed` files that prove usable. Gives the skipped ones, and how many the index had."""
+    stored, skipped, from_index = labeller.stored or (), [], 0
+    while needed and files:
+        batch = [
+            IndexedFile(each.path, each.size, each.mtime_ns) if each in stored else each for each in files[:needed]
+        ]
+        files = files[needed:]
+        for ended in track(journal.record(cluster.run(labeller, model, batch, ray=ray)), "Labelling", len(batch)):
+            if isinstance(ended, Skipped):
+                skipped.append(ended)
+            else:
+                needed -= 1
+                from_index += isinstance(ended, IndexedFile)
+    return skipped, from_index
+
+
+def _index(location: Place | None, model: Callable[[], Model]) -> "Index | None":
+    if location is None:
+        usual = default_index()
+        if not ("://" in usual or Path(usual).expanduser().is_dir()) or not find_spec("lancedb"):
+            return None
+    from deixis.index.core import Index
+
+    index = Index(location, model)
+    if location is not None and not index.exists():
+        raise DeixisError(f"{location}: holds no index; make one with `deixis index FOLDER`, or leave --index out.")
+    return index
+
+
+def _stored(index: "Index", listing: Listing, every: float | None, was_named: bool) -> "StoredScenes | None":
+    if not (stored := index.stored(listing.folder, listing.files, every)) and was_named:
+        tell(f"{index.location} holds none of these files as they are now, at this quality, so each is seen anew.")
+    return stored or None
+
+
+def _nothing_to_label(folder: Place, skipped: Iterable[Skipped]) -> DeixisError:
+    error = DeixisError(f"{folder}: holds no photo that can be read; check the path, and that its disk is mounted.")
+    for each in skipped:
+        error.add_note(f"skipped {each}")
+    return error
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)

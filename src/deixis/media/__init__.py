@@ -1,0 +1,1 @@
+"""Reads what users bring: photos, videos and folders of them."""

@@ -1,0 +1,171 @@
+"""Find a video's frames by number.
+
+A frame's number is its time multiplied by the video's frame rate, so any frame is found without decoding from the
+start. At a constant rate that is its place in the video, from 0.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, dropwhile
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from deixis.errors import DeixisError
+from deixis.extras import require
+from deixis.media.photos.limits import UnusablePhotoError
+from deixis.media.video.containers import container_of
+from deixis.media.video.display import shown, turn_of
+from deixis.media.video.length import check_whole, declared_seconds
+from deixis.media.video.track import MAX_DELAY, Track
+
+SEEK_BEYOND = 10  # seconds; a nearer frame is reached sooner by decoding on
+INDEXED = {"mov", "matroska", "asf"}  # elsewhere, FFmpeg's seek may land in the wrong one of several joined clips
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int
+    seconds: float
+    image: Image.Image
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator["Video"]:
+    require("video", str(path))
+    import av
+
+    try:
+        if (container := container_of(path)) is None:
+            raise UnusablePhotoError("is not a video; check the path")
+        video = Video(path, container)
+    except (av.FFmpegError, OSError, UnusablePhotoError) as error:
+        raise _refusal(path, error) from error
+    try:
+        yield video
+    except (av.FFmpegError, UnusablePhotoError) as error:
+        raise _refusal(path, error) from error
+    finally:
+        video.close()
+
+
+def _refusal(path: Path, error: Exception) -> DeixisError:
+    if isinstance(error, UnusablePhotoError):
+        return DeixisError(f"{path}: {error}.")
+    return DeixisError(f"{path}: cannot be decoded ({getattr(error, 'strerror', error)}); copy or save it again.")
+
+
+class Video:
+    def __init__(self, path: Path, format: str) -> None:
+        self._path, self._format = path, format
+        self._keyframes = _Keyframes(path, format)
+        self._next: float = 0  # the lowest number that decoding on can reach
+        self._timed: Iterator[tuple[Fraction, Any]]  # the frames still to come, with their times
+        self._open()
+
+    def close(self) -> None:
+        self._track.close()
+        self._keyframes.close()
+
+    def frames(self, every: float) -> Iterator[Frame]:
+        """The first frame, and then the first from each multiple of `every` seconds on."""
+        check_whole(self._path, self._format)
+        step, wanted = Fraction(str(every)) * self._track.rate, 0
+        while frame := self.at(wanted):
+            yield frame
+            wanted = math.ceil((frame.number // step + 1) * step)
+
+    def at(self, number: int) -> Frame | None:
+        """The first frame with this number or a later one. None past the end."""
+        if number < self._next:
+            self._rewind()
+        # In an MPEG program stream, too few frames state their time to start anywhere else.
+        if number - self._next > SEEK_BEYOND * self._track.rate and self._format != "mpeg":
+            self._move_before(number)
+        for time, frame in self._timed:
+            if (found := self._number(time)) >= number:
+                self._next = found + 1
+                image = shown(frame, self._track.pixel_aspect, self._turn)
+                return Frame(found, round(float(time - self._origin), 3), image)
+        self._next = math.inf
+        return None
+
+    def _number(self, time: Fraction) -> int:
+        return round((time - self._origin) * self._track.rate)
+
+    def _move_before(self, number: int) -> None:
+        """A poor index or a partial keyframe makes decoding start late, so each miss aims further back."""
+        margin = 0
+        while (seconds := (number - 1) / self._track.rate - margin) > 0:
+            if not self._jump(self._origin + seconds):
+                return
+            if (landed := next(self._timed, None)) and self._number(landed[0]) < number:
+                return
+            self._rewind()
+            margin = 4 * margin + 2
+
+    def _jump(self, time: Fraction) -> bool:
+        """To the last keyframe before this time. False if decoding on is as near."""
+        import av
+
+        track = self._track
+        ticks = int(time / track.stream.time_base)
+        # The index of joined Matroska or ASF files covers only the first.
+        if self._format == "mov" or (self._format in INDEXED and time < (declared_seconds(track) or 0)):
+            with suppress(av.FFmpegError):  # without a usable index, the packets are skipped instead
+                track.container.seek(ticks, stream=track.stream)
+                self._packets = track.packets()
+                self._timed = track.decode(self._packets)
+                return True
+        key = self._keyframes.before(ticks)
+        # The decoder may already have read a near one.
+        if key is None or self._number(key * track.stream.time_base) <= self._next + MAX_DELAY:
+            return False
+        track.stream.codec_context.flush_buffers()
+        self._timed = track.decode(dropwhile(lambda each: _key_ticks(track, each) != key, self._packets))
+        return True
+
+    def _rewind(self) -> None:
+        self._track.close()
+        self._open()
+
+    def _open(self) -> None:
+        self._track = Track(self._path, self._format)
+        self._packets = self._track.packets()
+        timed = self._track.decode(self._packets)
+        if (first := next(timed, None)) is None:
+            raise UnusablePhotoError("has no frame; copy or save it again")
+        self._origin, self._turn = first[0], turn_of(first[1])
+        self._timed = chain([first], timed)
+        self._next = 0
+
+
+class _Keyframes:
+    """The times of the keyframes, read without decoding, and only as far as they are needed."""
+
+    def __init__(self, path: Path, format: str) -> None:
+        self._known: list[int] = []
+        self._further = self._scan(path, format)
+
+    def close(self) -> None:
+        self._further.close()
+
+    def before(self, ticks: int) -> int | None:
+        while (not self._known or self._known[-1] < ticks) and (key := next(self._further, None)) is not None:
+            self._known.append(key)
+        count = bisect_right(self._known, ticks)
+        return self._known[count - 1] if count else None
+
+    @staticmethod
+    def _scan(path: Path, format: str) -> Generator[int, None, None]:
+        with closing(Track(path, format)) as track:
+            yield from (key for packet in track.packets() if (key := _key_ticks(track, packet)) is not None)
+
+
+def _key_ticks(track: Track, packet: Any) -> int | None:
+    return track.ticks(packet) if packet.is_keyframe else None

@@ -1,0 +1,60 @@
+"""What a region looks like, as each graph sees it. Every head starts from this."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deixis.encoders.cache import LABELS
+from deixis.encoders.colours import COLOUR_WIDTH
+from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
+from deixis.grounding.settings import NetworkSettings
+from deixis.networks.layers import floats
+from deixis.vision.scene import TEXTURE_WIDTH
+
+INPUTS = ("embedding", "texture", "label", "colours", "borrowed")
+
+
+class RegionEmbedding(nn.Module):
+    """The visual graph has the region's features, and the categorical graph its label and colours."""
+
+    label_embeddings: Tensor
+    embedding_mean: Tensor
+    embedding_spread: Tensor
+
+    def __init__(self, settings: NetworkSettings, graph_names: Sequence[str] = ("visual",)) -> None:
+        super().__init__()
+        self.graph_names = graph_names
+        width, inputs = settings.width, settings.features or EMBEDDING_WIDTH
+        if "categorical" in graph_names:
+            self.register_buffer("label_embeddings", torch.zeros(len(LABELS), EMBEDDING_WIDTH))
+        if "visual" in graph_names:
+            self.register_buffer("embedding_mean", torch.zeros(inputs))
+            self.register_buffer("embedding_spread", torch.ones(()))
+            self.embedding = nn.Linear(inputs, width)
+            self.texture = None if settings.features else nn.Linear(TEXTURE_WIDTH, width)
+        if "categorical" in graph_names:
+            self.label, self.colours = nn.Linear(EMBEDDING_WIDTH, width), nn.Linear(COLOUR_WIDTH, width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def standardise(self, embeddings: Tensor, label_embeddings: Tensor) -> None:
+        """Before training, from a sample of regions (n, width) and the labels' embeddings."""
+        if "categorical" in self.graph_names:
+            self.label_embeddings = label_embeddings - label_embeddings.mean(0)
+        if "visual" in self.graph_names:
+            self.embedding_mean, self.embedding_spread = embeddings.mean(0), embeddings.std(0).mean()
+
+    def looks(self, embedding: Tensor, texture: Tensor, label: Tensor, colours: Tensor, borrowed: Tensor) -> Tensor:
+        """The graphs side by side, (B, K, G x width)."""
+        known, graphs = floats(~borrowed)[:, None, None], []
+        if "visual" in self.graph_names:
+            # Standardising the weights costs far less than standardising every embedding.
+            weight = self.embedding.weight / self.embedding_spread
+            visual = functional.linear(floats(embedding), weight, self.embedding.bias - weight @ self.embedding_mean)
+            graphs.append(visual + self.texture(floats(texture) * known) if self.texture else visual)
+        if "categorical" in self.graph_names:
+            label_vectors = functional.embedding(label, self.label(self.label_embeddings * 16))
+            graphs.append(label_vectors + self.colours(torch.sqrt(floats(colours) / 32) * known))
+        features = torch.cat(graphs, -1)
+        return features * self.dropout(torch.ones_like(features[:, :1]))  # alike for all nodes, which compete

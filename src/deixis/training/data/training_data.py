@@ -1,0 +1,104 @@
+"""What a run learns from and is judged on, read and checked before any work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from deixis.datasets import Example
+from deixis.datasets.coco import AnnotatedPhoto
+from deixis.datasets.instances import ground_truth, instances_for_training
+from deixis.datasets.sources import read_examples, read_sources
+from deixis.encoders.cache import prepared
+from deixis.errors import DeixisError
+from deixis.evaluation.box_settings import NEED_INSTANCES, scenes_for
+from deixis.evaluation.overlap import report_overlap
+from deixis.evaluation.precomputed import feature_width, scenes_with_features
+from deixis.grounding.weights import TENSORS, Weights
+from deixis.runtime import Runtime
+from deixis.storage import fingerprint
+from deixis.training.data.hold_out import without_photos
+from deixis.training.data.splits import divide
+from deixis.training.settings import Settings
+from deixis.vision.image_encoder import ImageEncoder, scene_fingerprint
+from deixis.vision.scene_cache import StoredScene
+
+REAL = ("rows", "phrases")
+
+
+@dataclass(frozen=True)
+class Run:
+    data: tuple[Path, ...]
+    val: tuple[Path, ...] = ()
+    images: Path | None = None
+    instances: Path | None = None
+    start: str | None = None
+    """"default", or a folder of weights."""
+    classes: Path | None = None
+    boxes: str = "detected"
+    features: Path | None = None
+    """Precomputed region features, which bring their own boxes."""
+    splits: tuple[str, ...] = ()
+    """Of each source in `val`. By default a benchmark gives "val", and a file of rows all of them."""
+
+
+class TrainingData:
+    def __init__(self, run: Run, settings: Settings, runtime: Runtime, start: Weights | None = None) -> None:
+        self.run = run
+        if run.features and run.boxes != "detected":
+            raise DeixisError("--features: bring their own boxes; leave out --boxes.")
+        width = feature_width(run.features) if run.features else 0
+        if start and start.network.features != width:
+            wanted = f"--features of width {start.network.features}" if start.network.features else "no --features"
+            raise DeixisError(f"{start.folder}: does not fit these features; give {wanted}, or leave out --from.")
+        self._feature_width = width
+        examples = without_photos(read_sources(run.data, "train", run.images, run.classes), settings.hold_out_photos)
+        val = _val_rows(run)
+        self.annotations = instances_for_training((*run.data, *run.val), [*examples, *val], run.instances)
+        _check_layouts(examples, self.annotations)
+
+        self.backbone = prepared(runtime.precision, start.folder if start else None)
+        self.eye = ImageEncoder(self.backbone, runtime, "fast")
+        self.scenes = self.scenes_of(examples)
+        self.examples, self.val = divide(examples, val, self.scenes, settings.hold_back)
+        if not self.examples:
+            raise DeixisError(f"{run.data[0]}: no row is left to train on; give train rows with English descriptions.")
+        photos = {self.scenes[each.image].content for each in self.examples if each.image}
+        self.trained_photos = photos | (start.trained_photos() if start else set())
+        report_overlap(self.val, self.trained_photos, self.scenes)
+        rows = [(each.id, each.text, each.boxes) for each in self.examples]
+        parts = [scene_fingerprint(), rows, sorted(photos), len(self.annotations), start and start.folder / TENSORS]
+        own_regions = run.boxes == "detected" and not run.features
+        self.fingerprint = fingerprint(*parts, *(() if own_regions else (run.boxes, str(run.features))))
+
+    def suited(self, settings: Settings) -> Settings:
+        """Scenes that training makes up have no precomputed features, so with those only real rows are shown."""
+        mix = {name: 0 if self._feature_width and name not in REAL else often for name, often in settings.mix.items()}
+        return replace(settings, mix=mix, network=replace(settings.network, features=self._feature_width))
+
+    def scenes_of(self, examples: Sequence[Example], boxes: str | None = None) -> Mapping[Path, StoredScene]:
+        if self.run.features:
+            return scenes_with_features(self.eye, examples, self.run.features)
+        run, boxes = self.run, boxes or self.run.boxes
+        known = ground_truth((*run.data, *run.val), examples, run.instances) if boxes in NEED_INSTANCES else None
+        return scenes_for(self.eye, examples, boxes, known)
+
+
+def _val_rows(run: Run) -> list[Example]:
+    if not run.splits:
+        return read_sources(run.val, "val", run.images, run.classes)
+    return [
+        replace(row, split=split)  # a row of RefClef's testAB counts under the split that was asked for
+        for source in run.val
+        for split in run.splits
+        for row in read_examples(source, split=split, images=run.images, classes=run.classes, check=True)
+    ]
+
+
+def _check_layouts(examples: Sequence[Example], annotations: Mapping[str, AnnotatedPhoto]) -> None:
+    has_donors = any(each.image and each.image_id in annotations for each in examples)
+    for example in examples:
+        if example.image is None and not (has_donors and example.image_id in annotations):
+            raise DeixisError(
+                f"{example.dataset}, {example.origin}: a row without a photo borrows its scene; give --instances "
+                "with the boxes of its image_id, and some rows with photos that are annotated there too."
+            )
