@@ -16,7 +16,8 @@ import numpy as np
 import deixis
 from deixis.datasets import Example, read_examples
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
-from deixis.encoders.cache import FINGERPRINT, prepared
+from deixis.encoders.owlvit import prepared
+from deixis.encoders.owlvit.spec import FINGERPRINT
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid, logits
 from deixis.media.photos import read_photo
@@ -75,7 +76,7 @@ class Backbone:
             seen = self._vision.predict(fit_to_grid(photo.image, self._patches))
             with replacing(stored) as scratch:
                 boxes = seen.boxes * np.array([photo.width, photo.height] * 2)
-                np.savez(scratch, boxes=boxes, embeddings=seen.embeddings, calibration=seen.calibration)
+                np.savez(scratch, boxes=boxes, embeddings=seen.embeddings, calibration=seen.logit_scaling)
         return dict(np.load(stored))
 
 

@@ -22,6 +22,7 @@ import deixis
 from deixis.boxes import iou, mirrored
 from deixis.collection.encoding import Seen
 from deixis.datasets import read_examples
+from deixis.encoders.owlvit.spec import EMBEDDING
 from deixis.evaluation.expression_types import hops
 from deixis.index.coarse_query import coarse_query
 from deixis.index.schema import to_row
@@ -59,7 +60,7 @@ def enlarge(real, large, size):
     rows = stored_rows(real, [keys[number % len(keys)] for number in range(done, size)])
     for number, row in enumerate(track(rows, "Repeating scenes", size - done), done):
         scene, start = row.scene, number * 31 % 3000
-        embedding = rounded(scene.regions.embedding + noise[start : start + len(scene)], "embedding")
+        embedding = rounded(scene.regions[EMBEDDING] + noise[start : start + len(scene)], "embedding")
         xyxy = mirrored(scene.xyxy / scene.frame) * scene.frame if number // len(keys) % 2 else scene.xyxy
         scene = replace(scene, regions=replace(scene.regions, embedding=embedding, xyxy=xyxy))
         writer.add(to_row(Path("/repeated"), Seen(File(f"{number}.jpg", 0, 0), scene), 0, None))

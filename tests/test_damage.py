@@ -32,7 +32,7 @@ def old(tmp_path):
 
 @pytest.fixture
 def opened(model):
-    return lambda folder: Weights.open(folder, model.eye.fingerprint)
+    return lambda folder: Weights.open(folder)
 
 
 def spoil(file, value):
@@ -77,12 +77,12 @@ def test_one_flipped_bit_in_new_weights_is_refused(opened, old):
 def test_one_flipped_bit_in_a_paraphrase_graph_is_refused(model, tmp_path, saved_anew):
     folder = shutil.copytree(SHIPPED / "paraphrases", tmp_path / "paraphrases")
     if saved_anew:
-        weights = ParaphraseWeights.open(tmp_path, model.eye.fingerprint)
+        weights = ParaphraseWeights.open(tmp_path)
         for graph in folder.glob("*.onnx"):
             spoil(graph, 0.5)  # so that none is a shipped file
         weights.save()
     graphs = folder.glob("*.onnx")
-    check_any_flipped_bit_is_refused(graphs, lambda: ParaphraseWeights.open(tmp_path, model.eye.fingerprint))
+    check_any_flipped_bit_is_refused(graphs, lambda: ParaphraseWeights.open(tmp_path))
 
 
 @pytest.mark.parametrize("name", TRAINED)
@@ -109,7 +109,7 @@ def test_a_damaged_calibration_is_refused(model, old, value):
     card = json.loads((folder / "paraphrases.json").read_bytes())
     (folder / "paraphrases.json").write_text(json.dumps(card | {"shift": value}))
     with pytest.raises(deixis.DeixisError, match=r"paraphrases\.json: is damaged"):
-        ParaphraseWeights.open(old, model.eye.fingerprint)
+        ParaphraseWeights.open(old)
 
     card = json.loads((old / "model.json").read_bytes())
     for name in card["calibration"]:

@@ -169,8 +169,15 @@ def test_damaged_and_stale_scenes_are_refused(model, coffee, tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(deixis.DeixisError, match="damaged"):
         deixis.Scene.load(path)
+    features = {dataclasses.replace(group, space="older"): rows for group, rows in coffee.regions.features.items()}
+    dataclasses.replace(coffee, regions=dataclasses.replace(coffee.regions, features=features)).save(path)
     with pytest.raises(deixis.DeixisError, match="see the photo again"):
-        model.find(dataclasses.replace(coffee, fingerprint="older"), "the cup")
+        model.find(deixis.Scene.load(path), "the cup")
+
+
+def test_another_way_of_choosing_regions_outdates_no_scene(model, coffee):
+    scene = dataclasses.replace(coffee, fingerprint="another region head")
+    assert model.find(scene, "the cup").matches == model.find(coffee, "the cup").matches
 
 
 def test_the_trace_shows_each_chunk_and_step(model, coffee, things, overlap):

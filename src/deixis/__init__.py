@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
-    from deixis.answer import Answer, Match, Trace
+    from deixis.answer import Answer
     from deixis.index.core import Index
     from deixis.labelling.run import label
     from deixis.model import Model, load
     from deixis.paraphrase.results import Comparison, Group
+    from deixis.results import Match, Trace
     from deixis.vision.scene import Scene
 
 __all__ = ["Answer", "Comparison", "DeixisError", "Group", "Index", "Match", "Model", "Scene", "Trace", "label", "load"]
@@ -27,8 +28,8 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Imported on first use, so that `import deixis` and `deixis --help` load no model runtime.
 _HOMES = {
     "Answer": "answer",
-    "Match": "answer",
-    "Trace": "answer",
+    "Match": "results",
+    "Trace": "results",
     "Model": "model",
     "load": "model",
     "Comparison": "paraphrase.results",

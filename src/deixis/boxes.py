@@ -59,6 +59,13 @@ def nms(boxes: np.ndarray, scores: np.ndarray, max_iou: float) -> np.ndarray:
     return np.array(kept, np.int64)
 
 
+def is_nested(boxes: np.ndarray, min_share: float, *, or_around: bool = False, min_iou: float = 0) -> np.ndarray:
+    """For boxes in order of merit: whether that share of each lies inside a better one, or also the other way round."""
+    inside = share_inside(boxes, boxes)
+    nested = (np.maximum(inside, inside.T) if or_around else inside.T) > min_share
+    return np.triu(nested & (iou(boxes, boxes) > min_iou), 1).sum(axis=0) > 0
+
+
 def generalised_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """IoU, less the share of the rectangle around both boxes that neither covers."""
     shared = intersection(first, second)

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from deixis.extras import require
+from deixis.results import Grounding
 
 if TYPE_CHECKING:
     from supervision import Detections
 
-    from deixis.answer import Answer
 
-
-def to_detections(answers: Iterable["Answer"]) -> "Detections":
+def to_detections(answers: Iterable[Grounding]) -> "Detections":
     """Each answer is a class: its place is the id, and its text the name."""
     require("supervision", "to_detections")
     from supervision import Detections

@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from deixis.answer import Answer
-from deixis.encoders.cache import LABELS, prepared
+from deixis.encoders.groups import PRECOMPUTED
+from deixis.encoders.owlvit import prepared
+from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.errors import DeixisError
 from deixis.extras import require
@@ -32,8 +34,7 @@ from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import ParaphraseWeights
 from deixis.runtime import Runtime
 from deixis.vision.given_boxes import GivenBoxes
-from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality, scene_fingerprint
-from deixis.vision.precomputed import check_features
+from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality
 from deixis.vision.scene import Scene
 
 PAIRS_A_BATCH = 40
@@ -59,7 +60,7 @@ def load(
         raise DeixisError(f'quality is {quality!r}; choose "fast" or "high".')
     runtime = Runtime(threads, device)
     folder = DEFAULT if model is None or model == "default" else Path(model)
-    return Model(Weights.open(folder, scene_fingerprint()), runtime, quality)
+    return Model(Weights.open(folder), runtime, quality)
 
 
 def _network(weights: Weights) -> Callable[[State], State]:
@@ -82,7 +83,7 @@ class Model:
         labels = dict(zip(LABELS, np.load(self.backbone / "labels.npy"), strict=True))
         self.text_tower = TextTower(self.backbone, runtime)
         self.expression_encoder = ExpressionEncoder(self.text_tower, labels, weights.glossary)
-        self._feature_width = weights.network.features
+        self._groups = weights.network.groups
         self.finder = BatchedFinder(_network(weights))
 
     def see(self, photo: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
@@ -140,10 +141,10 @@ class Model:
             raise DeixisError(f"min_confidence is {min_confidence!r}; give a number from 0 to 1.")
         expressions, calibration = [parse(text) for text in texts], self.weights.calibration
         return (
-            [decide(each, calibration, limit, min_confidence) for each in finder_output]
+            [decide(each, calibration, limit, min_confidence) for each in outputs]
             if len(scene)
             else [nothing_to_choose(scene, expression) for expression in expressions]
-            for scene, finder_output in self.reason_across(map(self._seen, scenes), expressions)
+            for scene, outputs in self.reason_across(map(self._seen, scenes), expressions)
         )
 
     def same(
@@ -160,10 +161,10 @@ class Model:
         self, scene: Scene | PhotoSource, first: str, second: str, *, context: tuple[str, str] | None = None
     ) -> Comparison:
         """`same`, with both boxes and how far the language and vision gates opened."""
-        asked = read_pair(first, second, context)
+        inputs = read_pair(first, second, context)
         scene = self._seen(scene)
         return grouping.compare(
-            self.paraphrase_scorer, scene, asked, self.ground_phrases(scene, [each.phrase for each in asked])
+            self.paraphrase_scorer, scene, inputs, self.ground_phrases(scene, [each.phrase for each in inputs])
         )
 
     def group(self, scene: Scene | PhotoSource, texts: Iterable[str], *, captions: bool = False) -> list[Group]:
@@ -172,16 +173,16 @@ class Model:
         Args:
             captions: The texts are whole captions. Their noun phrases are grouped, each read in its caption.
         """
-        asked = read_many(texts, captions)
+        inputs = read_many(texts, captions)
         scene = self._seen(scene)
         return grouping.group(
-            self.paraphrase_scorer, scene, asked, self.ground_phrases(scene, [each.phrase for each in asked])
+            self.paraphrase_scorer, scene, inputs, self.ground_phrases(scene, [each.phrase for each in inputs])
         )
 
     @cached_property
     def paraphrase_scorer(self) -> ParaphraseScorer:
         """The paraphrase model, loaded on first use."""
-        weights = ParaphraseWeights.open(self.weights.folder, self.eye.fingerprint)
+        weights = ParaphraseWeights.open(self.weights.folder)
         return ParaphraseScorer(weights, lru_cache(10_000)(self.text_tower.word_vector), self.runtime.threads)
 
     def ground_phrases(self, scene: Scene, phrases: Iterable[Phrase]) -> dict[Phrase, PhraseGrounding]:
@@ -189,8 +190,8 @@ class Model:
         descriptions = {phrase: phrase.description() for phrase in phrases}
         distinct = {words: phrase for phrase, words in descriptions.items()} if len(scene) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
-        finder_output = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
-        found = {words: grounding_of(each, self.weights.calibration) for words, each in finder_output}
+        outputs = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
+        found = {words: grounding_of(each, self.weights.calibration) for words, each in outputs}
         return {phrase: found.get(words, PhraseGrounding()) for phrase, words in descriptions.items()}
 
     def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[FinderOutput]:
@@ -202,23 +203,23 @@ class Model:
     ) -> Iterator[tuple[Scene, list[FinderOutput]]]:
         """`reason`, in batches that span scenes. A scene without regions gets an empty list."""
         singulars = singulars_of(expressions)
-        encoded_expressions, scenes = self.expression_encoder.encode([*expressions, *singulars.values()]), iter(scenes)
-        while batch := list(islice(scenes, max(PAIRS_A_BATCH // max(len(encoded_expressions), 1), 1))):
+        encoded, scenes = self.expression_encoder.encode([*expressions, *singulars.values()]), iter(scenes)
+        while batch := list(islice(scenes, max(PAIRS_A_BATCH // max(len(encoded), 1), 1))):
             for scene in batch:
-                check_features(scene, self._feature_width)
-            candidate_sets = [
-                build_candidates(scene, encoded) for scene in batch if len(scene) for encoded in encoded_expressions
-            ]
-            answers = iter(self.finder.reason(candidate_sets))
+                self._check_groups(scene)
+            candidate_sets = [build_candidates(scene, each) for scene in batch if len(scene) for each in encoded]
+            answers = iter(self.finder.run(candidate_sets))
             for scene in batch:
-                yield (
-                    scene,
-                    with_singulars(list(islice(answers, len(encoded_expressions))), singulars) if len(scene) else [],
-                )
+                yield scene, with_singulars(list(islice(answers, len(encoded))), singulars) if len(scene) else []
 
     def _seen(self, scene: Scene | PhotoSource) -> Scene:
-        if not isinstance(scene, Scene):
-            scene = self.see(scene)
-        if scene.fingerprint != self.eye.fingerprint:
+        return scene if isinstance(scene, Scene) else self.see(scene)
+
+    def _check_groups(self, scene: Scene) -> None:
+        differing = set(self._groups).symmetric_difference(scene.groups)
+        if any(group.name == PRECOMPUTED for group in differing):
+            width = self.weights.network.features
+            trained_on = f"precomputed features of width {width}" if width else "the backbone's own features"
+            raise DeixisError(f"{scene}: these weights were trained on {trained_on}; give the same --features as then.")
+        if differing & set(self._groups):
             raise DeixisError(f"{scene}: was made by another version of deixis; see the photo again.")
-        return scene

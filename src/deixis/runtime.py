@@ -16,6 +16,7 @@ from deixis.errors import DeixisError
 
 Precision = Literal["int8", "float32"]
 
+WEIGHT_LEVELS = 64  # of int8 weights: more would saturate on CPUs without VNNI; see encoders/onnx_graph.py
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 

@@ -15,9 +15,10 @@ from PIL import Image
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from deixis.boxes import centred_to_corners, iou
-from deixis.encoders.cache import LABELS, MANIFEST, prepared
+from deixis.encoders.cache import MANIFEST
+from deixis.encoders.owlvit import prepared
 from deixis.encoders.owlvit.graphs import PIXEL_DEVIATION, PIXEL_MEAN
-from deixis.encoders.owlvit.spec import REPOSITORY, REVISION
+from deixis.encoders.owlvit.spec import LABELS, REPOSITORY, REVISION
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid, logits
 from deixis.runtime import Runtime

@@ -14,6 +14,7 @@ from deixis import DeixisError
 from deixis.cli import app
 from deixis.datasets import read_examples
 from deixis.datasets.instances import ground_truth
+from deixis.encoders.owlvit.spec import EMBEDDING
 from deixis.evaluation.box_settings import box_source, scenes_for
 from deixis.evaluation.outcomes import run_examples
 from deixis.vision import scene_cache
@@ -77,21 +78,19 @@ def test_both_adds_the_truth_to_the_detected_regions(model, rows, instances):
         scenes_for(model.eye, rows, setting, instances)[rows[0].image]() for setting in ("detected", "truth", "both")
     )
     assert not both.given_boxes
-    assert np.array_equal(both.regions.embedding, np.vstack([detected.regions.embedding, truth.regions.embedding]))
+    assert np.array_equal(both.regions[EMBEDDING], np.vstack([detected.regions[EMBEDDING], truth.regions[EMBEDDING]]))
     outcomes = run_examples(model, rows, boxes="both", instances=instances)
     assert all(each.is_right and each.best_iou == pytest.approx(1) for each in outcomes)
 
 
 def test_each_setting_is_seen_once_and_the_detected_keep_their_place(model, rows, instances, monkeypatch):
-    def files():
+    def boxes():
         scenes = [scenes_for(model.eye, rows, name, instances)[rows[0].image] for name in ("detected", "truth", "both")]
-        assert all(len(scene()) for scene in scenes)
-        return [scene.file for scene in scenes]
+        return [scene().xyxy.tolist() for scene in scenes]
 
-    first = files()
+    detected, truth, both = boxes()
     monkeypatch.setattr(model.eye, "prepare", None)
-    assert files() == first and len(set(first)) == 3
-    assert first[0].name == f"{scene_cache.fingerprint(rows[0].image)}.scene"
+    assert boxes() == [detected, truth, both] and both == detected + truth
 
 
 def test_a_source_whose_boxes_change_gets_a_new_scene(model, rows, things):

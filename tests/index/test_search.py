@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 import deixis
 from deixis import DeixisError, Index
+from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.encoders.owlvit.vision_tower import logits
 from deixis.index import search, shortlist
 from deixis.index.coarse_descriptor import REGIONS, STEPS, WIDTH, ZERO, coarse_descriptor, shipped_projection
@@ -116,7 +117,7 @@ def test_a_sketch_keeps_the_backbones_best_logit(model, astronaut):
     for encoded in model.expression_encoder.encode(
         [parse(noun) for noun in ("helmet", "flag", "hair", "spacesuit", "giraffe")]
     ):
-        exact = logits(regions.embedding.astype(np.float32) @ encoded.nouns[1][:, None], regions.calibration).max()
+        exact = logits(regions[EMBEDDING].astype(np.float32) @ encoded.nouns[1][:, None], regions[LOGIT_SCALING]).max()
         assert (rows @ cues(encoded, shipped_projection()).subject["noun"]).max() - 5 == pytest.approx(exact, abs=0.5)
 
 

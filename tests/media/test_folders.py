@@ -13,6 +13,7 @@ from PIL import Image
 from deixis import DeixisError
 from deixis.collection import cluster
 from deixis.collection.encoding import AHEAD, Seen, check_every, read_picture, see_files
+from deixis.encoders.owlvit.spec import EMBEDDING
 from deixis.media.folders import File, Skipped, walk
 from deixis.media.video import container_of, open_video
 
@@ -97,7 +98,7 @@ def test_files_end_in_order_and_bad_ones_are_named(model, album):
             read_picture(album, each.file.path, each.frame).image if each.frame else album / each.file.path
         )
         assert each.scene.name == each.file.path
-        assert np.array_equal(each.scene.regions.embedding, alone.regions.embedding)
+        assert np.array_equal(each.scene.regions[EMBEDDING], alone.regions[EMBEDDING])
     assert (seen[0].scene.width, seen[0].scene.height) == (600, 400)
 
 

@@ -275,7 +275,8 @@ class TestEndMarker:
 
 
 def test_the_heic_library_is_loaded_only_for_heic():
-    code = "import sys, deixis.media.photos as p; p.read_photo(sys.argv[1]); print([m for m in sys.modules if 'heif' in m])"
+    code = "import sys, deixis.media.photos as p; p.read_photo(sys.argv[1])\n"
+    code += "print([name for name in sys.modules if 'heif' in name])"
     assert subprocess.check_output([sys.executable, "-c", code, COFFEE], text=True).strip() == "[]"
 
 

@@ -12,7 +12,7 @@ from deixis.language import parse
 from deixis.networks.finder import Finder
 from deixis.networks.gate import sub_graph
 from deixis.networks.layers import at_least_mean
-from deixis.networks.spatial import layout, standing
+from deixis.networks.spatial import layout, rank_features
 
 TEXTS = ["cup", "two spoons", "the spoon on the saucer", "a red cup with no handle near a spoon on a wooden table"]
 
@@ -31,7 +31,7 @@ def run(finder, candidate_sets):
 
 @pytest.mark.parametrize("text", TEXTS)
 def test_onnx_gives_what_torch_gives(model, finder, coffee, text):
-    (exported,) = model.finder.reason([model.reason(coffee, [parse(text)])[0].candidates])
+    (exported,) = model.finder.run([model.reason(coffee, [parse(text)])[0].candidates])
     state, trace = run(finder, [exported.candidates])
     for name in ("which", "refined", "fits", "present"):
         assert getattr(exported, name) == pytest.approx(state[name][0].numpy(), abs=2e-3)
@@ -76,5 +76,5 @@ def test_a_gate_is_never_empty(seed):
 def test_standing_counts_the_peers_on_each_side():
     boxes = torch.tensor([[[x, 0.4, x + 0.1, 0.6] for x in (0.1, 0.4, 0.7)]])
     directions = layout(boxes)[1].permute(1, 2, 3, 0)
-    none_to_the_right, one_to_the_right = standing(directions, torch.ones(1, 1, 3))[0, 0, :, [0, 8]].T
+    none_to_the_right, one_to_the_right = rank_features(directions, torch.ones(1, 1, 3))[0, 0, :, [0, 8]].T
     assert (none_to_the_right.argmax(), one_to_the_right.argmax()) == (2, 1)

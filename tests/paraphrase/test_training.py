@@ -90,7 +90,7 @@ def test_the_graphs_agree_with_torch(entities, model, tmp_path):
     sighted = list(sight_photos(model, photos, seed=0))
     batch_builder = lessons_of(sighted, language, tower.word_vector)
     export_language(language, texts[0], words, tower.word_vector, tmp_path)
-    paraphrase_scorer = ParaphraseScorer(ParaphraseWeights(tmp_path, "", {}, language.vocabulary), tower.word_vector)
+    paraphrase_scorer = ParaphraseScorer(ParaphraseWeights(tmp_path, {}, language.vocabulary), tower.word_vector)
     for variant in VARIANTS:
         network = train_fusion(batch_builder, variant, Settings(fusion_epochs=50))
         export_fusion(network, batch_builder[0], tmp_path)

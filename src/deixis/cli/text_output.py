@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from deixis.language import Expression, SubExpression
 
 if TYPE_CHECKING:
-    from deixis.answer import Answer, Match, Trace
+    from deixis.answer import Answer
     from deixis.paraphrase.results import Comparison, Group
+    from deixis.results import Match, Trace
 
 
 def _box(xyxy: Iterable[float]) -> str:

@@ -1,31 +1,27 @@
-"""The prepared backbone: a folder that is either whole or absent."""
+"""A prepared encoder: a folder that is either whole or absent."""
 
 import json
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
-from deixis.encoders.owlvit.spec import RECIPE, REVISION
 from deixis.errors import DeixisError
 from deixis.integrity import checksum
 from deixis.progress import tell
-from deixis.runtime import Precision
-from deixis.storage import SHIPPED, cache_folder, fingerprint
+from deixis.storage import cache_folder
 
-LABELS = tuple((SHIPPED / "labels.txt").read_text(encoding="utf-8").splitlines())
-FINGERPRINT = fingerprint(REVISION, RECIPE, LABELS)
 MANIFEST = "sizes.json"
 CHECKSUMS = "checksums.json"  # 0.2.0 wrote none
 
 
-def prepared(precision: Precision, bundle: Path | None = None) -> Path:
-    """The backbone's folder: the one in `bundle` if it has one, else the cache's, built on first use."""
-    name = f"backbone-{FINGERPRINT}-{precision}"
+def prepared(name: str, build: Callable[[Path], None], bundle: Path | None = None) -> Path:
+    """The folder of that name in `bundle` if it has one, else the cache's, which `build` fills on first use."""
     if bundle is not None and (bundle / name).exists():
         if _is_whole(bundle / name):
             return bundle / name
-        tell(f"{bundle / name}: is damaged, so this machine's own backbone is used; copy the folder again.")
+        tell(f"{bundle / name}: is damaged, so this machine's own encoder is used; copy the folder again.")
     folder = cache_folder() / name
     if _is_whole(folder):
         return folder
@@ -33,7 +29,7 @@ def prepared(precision: Precision, bundle: Path | None = None) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not _is_whole(folder):  # another process may have built it meanwhile
-                _rebuild(folder, precision)
+                _rebuild(folder, build)
     except OSError as error:
         raise DeixisError(
             f"{folder}: cannot prepare the backbone here ({error.strerror}); set DEIXIS_CACHE to another folder."
@@ -51,12 +47,10 @@ def _is_whole(folder: Path) -> bool:
         return False
 
 
-def _rebuild(folder: Path, precision: Precision) -> None:
-    from deixis.encoders.owlvit.building import build  # slow to import, and needed once
-
+def _rebuild(folder: Path, build: Callable[[Path], None]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    build(folder, precision, LABELS)
+    build(folder)
     checksums = {file.name: checksum(file) for file in folder.iterdir()}
     (folder / CHECKSUMS).write_text(json.dumps(checksums), encoding="utf-8")
     # Written last: until it is there and true, nobody uses the folder.

@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
+from deixis.encoders.regions import FeatureGroup, Features
+
 GREYS = ("black", "black", "grey", "grey", "white")
 GREY_EDGES = (35, 70, 130, 185)  # brightness, of 255
 # Up to each hue, in degrees: the names of its dark, pale and vivid shades.
@@ -23,7 +25,7 @@ SHADE_NAMES = GREYS + tuple(name for shades in HUES.values() for name in shades)
 NAMES = tuple(dict.fromkeys(SHADE_NAMES))
 SHADES = len(SHADE_NAMES)
 STRIPS = 4
-COLOUR_WIDTH = STRIPS * SHADES
+COLOURS = FeatureGroup("colours", STRIPS * SHADES, "shade-histograms/1", "uint8")
 
 # Where a box is sampled, as shares of its sides. Its left and right margins are mostly background.
 ROWS = (np.arange(STRIPS * 6) + 0.5) / (STRIPS * 6)
@@ -58,7 +60,12 @@ def histograms(image: Image.Image, boxes: np.ndarray) -> np.ndarray:
     samples = samples.reshape(-1, len(ROWS) // STRIPS * len(COLUMNS))
     bins = samples + SHADES * np.arange(len(samples))[:, None]
     counts = np.bincount(bins.ravel(), minlength=len(samples) * SHADES)
-    return (255 * counts // samples.shape[1]).astype(np.uint8).reshape(len(boxes), COLOUR_WIDTH)
+    return (255 * counts // samples.shape[1]).astype(np.uint8).reshape(len(boxes), COLOURS.width)
+
+
+class ColourEncoder:
+    def encode(self, image: Image.Image, boxes: np.ndarray) -> Features:
+        return {COLOURS: histograms(image, boxes)}
 
 
 _NAME_WEIGHTS = np.kron(np.array([[1], [2], [2], [1]]) / 6 / 255, HAS_NAME).astype(np.float32)

@@ -12,8 +12,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from deixis.encoders.owlvit.spec import WEIGHT_LEVELS
-from deixis.runtime import Precision
+from deixis.runtime import WEIGHT_LEVELS, Precision
 
 Value = str | np.ndarray | np.generic
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from deixis.answer import Match
 from deixis.boxes import enclosing, iou
 from deixis.datasets import Example
 from deixis.errors import DeixisError
@@ -20,6 +19,7 @@ from deixis.grounding.inference import FinderOutput
 from deixis.language import Expression, parse
 from deixis.model import Model
 from deixis.progress import track
+from deixis.results import Match
 from deixis.vision.box_sources import BoxSource
 from deixis.vision.scene import Scene
 

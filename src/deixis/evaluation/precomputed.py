@@ -1,7 +1,7 @@
 """Scenes whose boxes and visual features another model computed, for comparisons like for like."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from deixis.boxes import is_visible
 from deixis.datasets import Example
 from deixis.datasets.features import RegionFeatures, read_features
+from deixis.encoders.groups import precomputed_group
 from deixis.errors import DeixisError
 from deixis.vision.box_sources import BoxSource, Size
 from deixis.vision.image_encoder import ImageEncoder
-from deixis.vision.precomputed import SceneWithFeatures
+from deixis.vision.scene import Scene
 from deixis.vision.scene_cache import StoredScene, existing_photos
 
 
@@ -42,9 +43,10 @@ class _StoredWithFeatures(StoredScene):
         super().__init__(eye, photo, source)
         self._precomputed = source
 
-    def __call__(self) -> SceneWithFeatures:
+    def __call__(self) -> Scene:
         scene, features = super().__call__(), self._precomputed.regions(self._photo).features
-        return SceneWithFeatures(*(getattr(scene, each.name) for each in fields(scene)), features=features)
+        groups = {**scene.regions.features, precomputed_group(features.shape[1]): features}
+        return replace(scene, regions=replace(scene.regions, features=groups))
 
 
 def scenes_with_features(eye: ImageEncoder, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:

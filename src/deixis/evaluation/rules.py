@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from deixis.answer import Match
 from deixis.boxes import enclosing, generalised_iou, iou
 from deixis.datasets.example import Benchmark
 from deixis.evaluation.outcomes import Outcome
 from deixis.evaluation.scores import HALF, Share, Summary, grouped, set_f1, share_of, summarise
+from deixis.results import Match
 
 TRUTH = ("truth", "precomputed truth")
 KEPT_FROM = 0.7  # gRefCOCO's threshold on a box's score

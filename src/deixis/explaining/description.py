@@ -1,7 +1,7 @@
 """An answer's trace as plain data."""
 
 from itertools import cycle, groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +9,13 @@ from deixis.boxes import iou
 from deixis.drawing import PALETTE
 from deixis.explaining.curves import curves
 from deixis.language import Expression
-
-if TYPE_CHECKING:
-    from deixis.answer import Answer, Step
+from deixis.results import Grounding, Step
 
 EDGES_INTO_SUBJECT, OTHER_EDGES = 3, 3  # of a step's K x K, most of which carry next to nothing
 FAINTEST_EDGE = 0.02
 
 
-def describe(answer: "Answer") -> dict[str, Any]:
+def describe(answer: Grounding) -> dict[str, Any]:
     """The parse, each chunk's box, and each step's gates and edges, ready for `json.dumps`.
 
     Boxes are in pixels of the upright photo. Chunks, steps and regions refer to each other by index.
@@ -40,7 +38,7 @@ def describe(answer: "Answer") -> dict[str, Any]:
     }
 
 
-def _chunks(answer: "Answer") -> list[dict[str, Any]]:
+def _chunks(answer: Grounding) -> list[dict[str, Any]]:
     """The subject always has the palette's first colour, as its box has in every other picture."""
     expression, others = answer.trace.expression, cycle(PALETTE[1:])
     return [
@@ -63,7 +61,7 @@ def _role(expression: Expression, chunk: int) -> str:
     return "place" if expression.chunks[chunk].is_place else "landmark"
 
 
-def _region(answer: "Answer", chunk: int) -> int | None:
+def _region(answer: Grounding, chunk: int) -> int | None:
     """The node that a chunk's box came from."""
     trace, closest = answer.trace, answer.closest
     if (box := trace.chunk_boxes[chunk]) is None:
@@ -73,7 +71,7 @@ def _region(answer: "Answer", chunk: int) -> int | None:
     return int(iou(np.array([box]), trace.xyxy).argmax())
 
 
-def _step(answer: "Answer", step: "Step", chunks: list[dict[str, Any]]) -> dict[str, Any]:
+def _step(answer: Grounding, step: Step, chunks: list[dict[str, Any]]) -> dict[str, Any]:
     expression, link = answer.trace.expression, step.sub_expression
     relation = " ".join(expression.words[index] for index in link.relation)
     subject, landmark = chunks[link.subject], chunks[link.object]
@@ -92,7 +90,7 @@ def _step(answer: "Answer", step: "Step", chunks: list[dict[str, Any]]) -> dict[
     }
 
 
-def _edges(answer: "Answer", step: "Step", subject: int | None) -> list[dict[str, Any]]:
+def _edges(answer: Grounding, step: Step, subject: int | None) -> list[dict[str, Any]]:
     """The strongest edges into the subject's region, then those that gave most to the other heavy regions."""
     weights = step.edge_weights.mean(axis=0, dtype=float)
     carried = weights * step.node_weights.mean(axis=0)[:, None]
@@ -110,7 +108,7 @@ def _edges(answer: "Answer", step: "Step", subject: int | None) -> list[dict[str
     ]
 
 
-def _spans(answer: "Answer", chunks: list[dict[str, Any]], steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _spans(answer: Grounding, chunks: list[dict[str, Any]], steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The words in reading order, in runs that belong to one chunk, to one step's relation, or to neither."""
     expression = answer.trace.expression
     owners: list[tuple[int | None, int | None]] = [(None, None)] * len(expression.words)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from deixis.answer import Answer, Box, Match, Step, Trace
-from deixis.boxes import iou, nms, share_inside
-from deixis.encoders.cache import LABELS
+from deixis.answer import Answer
+from deixis.boxes import iou, is_nested, nms
+from deixis.encoders.owlvit.spec import LABELS
 from deixis.grounding.calibration import Calibration
 from deixis.grounding.candidates import names_subject
 from deixis.grounding.inference import FinderOutput
 from deixis.grounding.plurals import SINGULARS
 from deixis.language import Expression
+from deixis.results import Box, Match, Step, Trace
 from deixis.vision.scene import Scene
 
 SAME_OBJECT = 0.35  # IoU
@@ -23,25 +24,23 @@ def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
     return Answer(expression.text, (), None, False, trace, scene)
 
 
-def decide(
-    finder_output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None
-) -> Answer:
-    candidates = finder_output.candidates
+def decide(output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None) -> Answer:
+    candidates = output.candidates
     scene, expression = candidates.scene, candidates.encoded.expression
-    xyxy = scene.xyxy[candidates.regions] if scene.given_boxes else _refined(finder_output) * scene.frame
-    presence = float(calibration.presence(finder_output.present))
-    as_member, as_whole = calibration.fit(finder_output.fits).T
+    xyxy = scene.xyxy[candidates.regions] if scene.given_boxes else _refined(output) * scene.frame
+    presence = float(calibration.presence(output.present))
+    as_member, as_whole = calibration.fit(output.fits).T
     labels = tuple(LABELS[label] for label in scene.regions.label[candidates.regions])
 
     # One box for a plural is the box around them all.
     together = expression.plural and limit == 1 and not scene.given_boxes
     if together:
-        fit, order = as_whole, np.array([finder_output.which.argmax()])
+        fit, order = as_whole, np.array([output.which.argmax()])
     elif expression.plural:
         fit = np.where(candidates.is_group, 0, as_member)
         order = _separate_objects(xyxy, fit, np.flatnonzero(~candidates.is_group), scene.given_boxes)
     else:
-        first = finder_output.which.argmax()
+        first = output.which.argmax()
         fit = np.minimum(as_member, as_member[first])
         ranks = np.where(np.arange(len(fit)) == first, 2, as_member)
         order = _separate_objects(xyxy, ranks, np.arange(len(fit)), scene.given_boxes)
@@ -65,9 +64,9 @@ def decide(
 
     steps = tuple(
         Step(expression.sub_expressions[index], step["gates"], step["node_weights"], step["edge_weights"])
-        for index, step in finder_output.steps.items()
+        for index, step in output.steps.items()
     )
-    chunk_boxes = _chunk_boxes(finder_output, _box(xyxy[order[0]]))
+    chunk_boxes = _chunk_boxes(output, _box(xyxy[order[0]]))
     trace = Trace(expression, chunk_boxes, candidates.boxes * scene.frame, labels, steps, presence)
     return Answer(expression.text, tuple(map(match, kept[:limit])), match(order[0]), bool(ambiguous), trace, scene)
 
@@ -77,29 +76,24 @@ def _box(xyxy: np.ndarray) -> Box:
     return x1, y1, x2, y2
 
 
-def _refined(finder_output: FinderOutput) -> np.ndarray:
-    refined = finder_output.refined
+def _refined(output: FinderOutput) -> np.ndarray:
+    refined = output.refined
     is_box = (refined[:, 2:] > refined[:, :2]).all(axis=1, keepdims=True)
-    return np.where(is_box, refined, finder_output.candidates.boxes)
+    return np.where(is_box, refined, output.candidates.boxes)
 
 
 def _separate_objects(xyxy: np.ndarray, scores: np.ndarray, nodes: np.ndarray, given: bool) -> np.ndarray:
     """One node for each object, best first. A caller's boxes are all taken to be different objects."""
     order = nodes[nms(xyxy[nodes], scores[nodes], 1 if given else SAME_OBJECT)]
-    if given:
-        return order
-    boxes = xyxy[order]
-    inside = share_inside(boxes, boxes)
-    is_part = (np.maximum(inside, inside.T) > NESTED) & (iou(boxes, boxes) > NESTED_IOU)
-    return order[~np.triu(is_part, 1).any(axis=0)]
+    return order if given else order[~is_nested(xyxy[order], NESTED, or_around=True, min_iou=NESTED_IOU)]
 
 
-def _chunk_boxes(finder_output: FinderOutput, subject_box: Box) -> tuple[Box | None, ...]:
+def _chunk_boxes(output: FinderOutput, subject_box: Box) -> tuple[Box | None, ...]:
     """Each relation's object is the node that its own subject, once placed, drew on most."""
-    candidates = finder_output.candidates
+    candidates = output.candidates
     expression = candidates.encoded.expression
-    nodes = {expression.subject: int(finder_output.which.argmax())}
-    for index, step in sorted(finder_output.steps.items()):
+    nodes = {expression.subject: int(output.which.argmax())}
+    for index, step in sorted(output.steps.items()):
         link = expression.sub_expressions[index]
         if link.object not in nodes and not expression.chunks[link.object].is_place and not link.negated:
             anchors = step["anchors"]

@@ -1,7 +1,7 @@
 """An expression with the vectors of its words and phrases. It depends on no scene."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -62,14 +62,14 @@ class ExpressionEncoder:
         """`known` holds phrases that are embedded already, and `glossary` those that were given a new meaning."""
         self._tower, self._known, self._glossary = tower, known, glossary
         self._word_vector = lru_cache(30_000)(lambda word: tower.word_vector(word).astype(np.float16))
-        self._remembered = lru_cache(256)(lambda expression: self._read([expression])[0])
+        self._remembered = lru_cache(256)(lambda expression: self._encode([expression])[0])
 
-    def read(self, expressions: Sequence[Expression]) -> list[EncodedExpression]:
+    def encode(self, expressions: Sequence[Expression]) -> list[EncodedExpression]:
         """A few texts are remembered, since a camera loop or a search asks them again; many go as one batch."""
-        return [*map(self._remembered, expressions)] if len(expressions) <= FEW else self._read(expressions)
+        return [*map(self._remembered, expressions)] if len(expressions) <= FEW else self._encode(expressions)
 
-    def _read(self, expressions: Sequence[Expression]) -> list[EncodedExpression]:
-        """Each expression is embedded on its own, so its reading is the same in any company."""
+    def _encode(self, expressions: Sequence[Expression]) -> list[EncodedExpression]:
+        """Each expression is embedded on its own, so its result is the same in any company."""
         groups = [[text for text in texts_to_embed(each) if text not in self._known] for each in expressions]
         return [
             self.assemble(expression, dict(zip(texts, embeddings, strict=True)))
@@ -79,6 +79,28 @@ class ExpressionEncoder:
     def assemble(self, expression: Expression, fresh: dict[str, np.ndarray]) -> EncodedExpression:
         embedding = ChainMap(fresh, self._known).__getitem__
         words, steps = expression.words, expression.sub_expressions
+        phrases, nouns = self._mention_vectors(expression, embedding)
+        mention_words, mention_kinds, step_words, word_roles = _structure(expression)
+        word_colours = np.array([[COLOUR_WORDS.get(word) == name for name in NAMES] for word in words])
+        return EncodedExpression(
+            expression=expression,
+            word_vectors=tuple(map(self._word_vector, words)),
+            mirrored_word_vectors=tuple(self._word_vector(OTHER_SIDE.get(word, word)) for word in words),
+            phrases=phrases,
+            nouns=nouns,
+            word_roles=word_roles,
+            mention_words=mention_words,
+            mention_kinds=mention_kinds,
+            mention_colours=mention_words @ word_colours,
+            step_ends=np.array([(step.subject + 1, step.object + 1) for step in steps], np.int64),
+            step_words=step_words,
+            step_negated=np.array([step.negated for step in steps]),
+        )
+
+    def _mention_vectors(
+        self, expression: Expression, embedding: Callable[[str], np.ndarray]
+    ) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+        """Each mention's phrase and noun."""
         parts, phrases, nouns = _texts(expression)
         whole = embedding(parts[0]) if len(parts) == 1 else _unit(np.sum([*map(embedding, parts)], axis=0))
         # A learned term stands in for the tower's own idea of it, in its chunk and in the whole that is about it.
@@ -87,41 +109,31 @@ class ExpressionEncoder:
         for mention, own in enumerate(terms):
             if term := next(filter(self._glossary.__contains__, own), None):
                 vectors[mention] = _unit(vectors[mention] - embedding(term) + self._glossary[term])
+        return tuple(vectors), tuple(self._glossary.get(noun, embedding(noun)) for _, noun in terms)
 
-        mention_words = np.zeros((len(phrases) + 1, len(words)), bool)
-        mention_words[0] = True
-        kinds = np.zeros((len(mention_words), MENTION_KINDS), bool)
-        kinds[0, :IS_DENIED] = True, bool(expression.noun(expression.subject)), False, expression.plural
-        roles = np.zeros((len(words), WORD_ROLES), bool)
-        for index, chunk in enumerate(expression.chunks):
-            is_subject = index == expression.subject
-            mention_words[index + 1, chunk.start : chunk.end] = True
-            is_denied = not is_subject and any(step.negated and step.object == index for step in steps)
-            is_plural = is_subject and expression.plural
-            kinds[index + 1] = False, bool(expression.noun(index)), chunk.is_place, is_plural, is_denied
-            roles[chunk.start : chunk.end, :3] = True, is_subject, chunk.is_place
-            roles[chunk.head, 3] = True
-            roles[chunk.start : chunk.end, 5] = is_denied
-        step_words = np.zeros((len(steps), len(words)), bool)
-        for index, step in enumerate(steps):
-            step_words[index, list(step.relation)] = True
-            roles[list(step.relation), 4:] = True, step.negated
-        word_colours = np.array([[COLOUR_WORDS.get(word) == name for name in NAMES] for word in words])
 
-        return EncodedExpression(
-            expression=expression,
-            word_vectors=tuple(map(self._word_vector, words)),
-            mirrored_word_vectors=tuple(self._word_vector(OTHER_SIDE.get(word, word)) for word in words),
-            phrases=tuple(vectors),
-            nouns=tuple(self._glossary.get(noun, embedding(noun)) for _, noun in terms),
-            word_roles=roles,
-            mention_words=mention_words,
-            mention_kinds=kinds,
-            mention_colours=mention_words @ word_colours,
-            step_ends=np.array([(step.subject + 1, step.object + 1) for step in steps], np.int64),
-            step_words=step_words,
-            step_negated=np.array([step.negated for step in steps]),
-        )
+def _structure(expression: Expression) -> tuple[np.ndarray, ...]:
+    """The parse as masks: the mentions' words and kinds, the steps' words, and the words' roles."""
+    words, steps = expression.words, expression.sub_expressions
+    mention_words = np.zeros((len(expression.chunks) + 1, len(words)), bool)
+    mention_words[0] = True
+    kinds = np.zeros((len(mention_words), MENTION_KINDS), bool)
+    kinds[0, :IS_DENIED] = True, bool(expression.noun(expression.subject)), False, expression.plural
+    roles = np.zeros((len(words), WORD_ROLES), bool)
+    for index, chunk in enumerate(expression.chunks):
+        is_subject = index == expression.subject
+        mention_words[index + 1, chunk.start : chunk.end] = True
+        is_denied = not is_subject and any(step.negated and step.object == index for step in steps)
+        is_plural = is_subject and expression.plural
+        kinds[index + 1] = False, bool(expression.noun(index)), chunk.is_place, is_plural, is_denied
+        roles[chunk.start : chunk.end, :3] = True, is_subject, chunk.is_place
+        roles[chunk.head, 3] = True
+        roles[chunk.start : chunk.end, 5] = is_denied
+    step_words = np.zeros((len(steps), len(words)), bool)
+    for index, step in enumerate(steps):
+        step_words[index, list(step.relation)] = True
+        roles[list(step.relation), 4:] = True, step.negated
+    return mention_words, kinds, step_words, roles
 
 
 def texts_to_embed(expression: Expression) -> list[str]:

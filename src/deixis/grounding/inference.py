@@ -1,4 +1,4 @@
-"""Runs a trained network on questions."""
+"""Runs a trained network on sets of candidates."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ NEXT = "next_"  # ONNX cannot give an input and an output one name
 
 @dataclass(frozen=True)
 class FinderOutput:
-    """The network's outputs for one question; see `networks.matching.Verdicts` and `networks.step.Stepped`."""
+    """The network's outputs for one expression; see `networks.matching.MatchOutput` and `networks.step.StepOutput`."""
 
     candidates: Candidates
     which: np.ndarray
@@ -54,7 +54,7 @@ class BatchedFinder:
     def __init__(self, network: Callable[[State], State]) -> None:
         self._network = network
 
-    def reason(self, candidate_sets: Sequence[Candidates]) -> list[FinderOutput]:
+    def run(self, candidate_sets: Sequence[Candidates]) -> list[FinderOutput]:
         alike = defaultdict(list)
         for index, candidates in enumerate(candidate_sets):
             alike[len(candidates.encoded.step_ends), len(candidates.boxes)].append(index)
@@ -64,16 +64,16 @@ class BatchedFinder:
             for start in range(0, len(indices), size):
                 batch = indices[start : start + size]
                 state = self._network(collate([candidate_sets[index] for index in batch]))
-                _check_verdicts(state, candidate_sets[batch[0]])
+                _check_finite(state, candidate_sets[batch[0]])
                 state["present"][[candidate_sets[index].scene.blank for index in batch]] = NEVER
                 for row, index in enumerate(batch):
-                    verdicts = (state[name][row] for name in ("which", "refined", "fits", "present"))
+                    outputs = (state[name][row] for name in ("which", "refined", "fits", "present"))
                     steps = {number: _row(step, row) for number, step in state["trace"].items()}
-                    results[index] = FinderOutput(candidate_sets[index], *verdicts, steps=steps)  # type: ignore[misc]
+                    results[index] = FinderOutput(candidate_sets[index], *outputs, steps=steps)  # type: ignore[misc]
         return [results[index] for index in range(len(candidate_sets))]
 
 
-def _check_verdicts(state: State, candidates: Candidates) -> None:
+def _check_finite(state: State, candidates: Candidates) -> None:
     """`which` may be infinite, since a head may rule a node out that way."""
     if np.isnan(state["which"]).any() or not all(np.isfinite(state[x]).all() for x in ("refined", "fits", "present")):
         raise DeixisError(

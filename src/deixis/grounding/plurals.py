@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from deixis.encoders.cache import LABELS
+from deixis.encoders.owlvit.spec import LABELS
 from deixis.errors import DeixisError
 from deixis.grounding.inference import FinderOutput
 from deixis.language import Expression, parse

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from deixis.encoders.groups import BASE_GROUPS, precomputed_group
+from deixis.encoders.regions import FeatureGroup
+
 GRAPHS = ("visual", "categorical")
 
 
@@ -26,6 +29,11 @@ class NetworkSettings:
     box: Literal["offset", "absolute", "none"] = "offset"
     features: int = 0
     """The width of precomputed region features that replace the backbone's; 0 for none."""
+
+    @property
+    def groups(self) -> tuple[FeatureGroup, ...]:
+        """What the network needs of a scene."""
+        return (*BASE_GROUPS, precomputed_group(self.features)) if self.features else BASE_GROUPS
 
     @property
     def graph_names(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from deixis.encoders.groups import check_trained_on, listed
 from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
 from deixis.errors import DeixisError
 from deixis.grounding.calibration import Calibration
@@ -17,9 +18,9 @@ from deixis.grounding.settings import NetworkSettings
 from deixis.grounding.stages import STAGES
 from deixis.integrity import are_sound, check_files, checksums_of_trained, damaged
 from deixis.storage import SHIPPED, replacing
-from deixis.versions import check_weights
+from deixis.versions import check_version
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT = SHIPPED / "finder"
 CARD = "model.json"
 TENSORS = "finder.safetensors"  # for training further; inference reads the ONNX files
@@ -44,8 +45,6 @@ def files_in(folder: Path) -> list[Path]:
 @dataclass(frozen=True)
 class Weights:
     folder: Path
-    scenes: str
-    """The fingerprint of the scenes that these weights were trained on."""
     settings: dict[str, Any]
     calibration: Calibration
     glossary: dict[str, np.ndarray]
@@ -67,16 +66,17 @@ class Weights:
             scratch.write_text("".join(f"{photo}\n" for photo in sorted(trained_photos)), encoding="utf-8")
         with replacing(self.folder / GLOSSARY) as scratch:
             scratch.write_bytes(safetensors.numpy.save(self.glossary))
-        card = {"format": FORMAT, "scenes": self.scenes, "settings": self.settings}
+        card = {"format": FORMAT, "settings": self.settings} | listed(self.network.groups)
         card |= {"calibration": asdict(self.calibration), "checksums": checksums_of_trained(self.folder, TRAINED)}
         with replacing(self.folder / CARD) as scratch:
             scratch.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
-    def open(cls, folder: Path, scenes: str) -> Self:
+    def open(cls, folder: Path) -> Self:
         try:
             card = json.loads((folder / CARD).read_bytes())
-            check_weights(folder, card, FORMAT, scenes)
+            check_version(folder, "these weights", card["format"], FORMAT)
+            check_trained_on(folder, card, NetworkSettings(**card["settings"]["network"]).groups)
             check_files(folder, TRAINED, dict(card.get("checksums", {})), RELEASED)
             calibration = Calibration(**card["calibration"])
             is_whole = card["calibration"].keys() == asdict(calibration).keys()
@@ -85,8 +85,7 @@ class Weights:
             glossary = safetensors.numpy.load((folder / GLOSSARY).read_bytes())
             if not all(map(_is_embedding, glossary.values())):
                 raise damaged(folder / GLOSSARY)
-            NetworkSettings(**card["settings"]["network"])
-            return cls(folder, card["scenes"], card["settings"], calibration, glossary)
+            return cls(folder, card["settings"], calibration, glossary)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise DeixisError(
                 f"{folder}: has no readable {CARD} and {GLOSSARY}; "

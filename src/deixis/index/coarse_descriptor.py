@@ -12,9 +12,11 @@ import numpy as np
 import safetensors.numpy
 
 from deixis.boxes import TINY, area
-from deixis.encoders.colours import NAMES, name_shares
+from deixis.encoders.colours import COLOURS, NAMES, name_shares
+from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING, TYPICAL_LOGIT, UNRELATED_LOGIT
+from deixis.encoders.regions import Regions
 from deixis.storage import SHIPPED
-from deixis.vision.scene import Regions, Scene
+from deixis.vision.scene import Scene
 
 FOLDER = SHIPPED / "search"
 PROJECTION = FOLDER / "projection.safetensors"
@@ -35,7 +37,6 @@ PARTS = {
 STEPS = np.repeat([step for _, step in PARTS.values()], [width for width, _ in PARTS.values()]).astype(np.float32)
 WIDTH = len(STEPS)
 ZERO = 128
-USUAL_LOGIT, USUAL_LABEL_LOGIT = -5, -3
 
 
 @dataclass(frozen=True)
@@ -64,19 +65,19 @@ def coarse_descriptor(scene: Scene, projection: Projection | None = None) -> np.
     boxes = (scene.xyxy / scene.frame).astype(np.float32)
     sizes = np.log(area(boxes) + TINY) / 2
     kept = _most_telling(regions, sizes)
-    shift, scale = regions.calibration[kept].T
-    embeddings = regions.embedding[kept].astype(np.float32) * scale[:, None]
+    shift, scale = regions[LOGIT_SCALING][kept].T
+    embeddings = regions[EMBEDDING][kept].astype(np.float32) * scale[:, None]
     centres = (boxes[kept, :2] + boxes[kept, 2:]) / 2 - 0.5
     # Not `@`: BLAS would wake its own threads, which then spin against the runtime's.
     parts = {
         "looks": np.einsum("rd,dl->rl", embeddings, projection.regions),
-        "usual_logit": np.einsum("rd,d->r", embeddings, projection.usual_text) + shift * scale - USUAL_LOGIT,
-        "colours": np.sqrt(name_shares(regions.colours[kept])),
+        "usual_logit": np.einsum("rd,d->r", embeddings, projection.usual_text) + shift * scale - UNRELATED_LOGIT,
+        "colours": np.sqrt(name_shares(regions[COLOURS][kept])),
         "centre": centres,
         "off_centre": np.abs(centres[:, 0]),
         "size": sizes[kept] + 1,
         "objectness": regions.objectness[kept],
-        "label_logit": regions.label_logit[kept] - USUAL_LABEL_LOGIT,
+        "label_logit": regions.label_logit[kept] - TYPICAL_LOGIT,
     }
     values = np.column_stack([parts[name] for name in PARTS])
     return (np.rint(values / STEPS) + ZERO).clip(0, 255).astype(np.uint8)

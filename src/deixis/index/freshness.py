@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.collection.digests import Digest, digest
 from deixis.collection.encoding import decode
-from deixis.encoders.colours import histograms
+from deixis.encoders.colours import COLOURS, histograms
 from deixis.index.manifest import ROWS_A_READ, ManifestEntry, StoredScenes
 from deixis.index.store import Store
 from deixis.media.folders import File, Skipped
@@ -58,5 +58,5 @@ def _shows(scene: Scene, picture: PreparedPhoto) -> bool:
     if (scene.width, scene.height, scene.blank) != (picture.width, picture.height, picture.blank):
         return False
     colours = histograms(picture.image, scene.regions.xyxy / np.array([scene.width, scene.height] * 2))
-    change = np.abs(colours.astype(int) - scene.regions.colours).sum() / 2
+    change = np.abs(colours.astype(int) - scene.regions[COLOURS]).sum() / 2
     return bool(change <= MAX_COLOUR_CHANGE * colours.sum())

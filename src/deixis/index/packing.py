@@ -2,29 +2,39 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
-from deixis.vision.scene import COLUMNS, STEPS, Regions, Scene, in_steps
+from deixis.encoders.regions import DETECTION, FeatureGroup, Regions
+from deixis.vision.scene import Scene
 
 HEADER = struct.Struct("<IIII?")  # a checksum of what follows the header, regions, width, height, blank
-PACKED: dict[str, np.dtype] = {
-    name: np.dtype((np.uint8 if name in STEPS else np.dtype(dtype).newbyteorder("<"), shape))
-    for name, (dtype, shape) in COLUMNS.items()
-}
-REGION_BYTES = sum(dtype.itemsize for dtype in PACKED.values())
-# The value of each byte. Looking it up is much quicker than NumPy's conversion to float16.
-VALUES = {name: (np.arange(256).astype(np.int8) * step).astype(np.float16) for name, step in STEPS.items()}
+FIRST_COLUMNS = ("xyxy", "embedding", "calibration", "label", "label_logit", "objectness")  # further groups follow
+
+
+@cache
+def _layout(groups: tuple[FeatureGroup, ...]) -> dict[str, np.dtype]:
+    """Each column's packed type, in the order of packing."""
+    types = DETECTION | {group.name: (np.uint8 if group.step else group.dtype, (group.width,)) for group in groups}
+    order = dict.fromkeys([*FIRST_COLUMNS, *types])
+    return {name: np.dtype((np.dtype(types[name][0]).newbyteorder("<"), types[name][1])) for name in order}
+
+
+@cache
+def _values(step: float) -> np.ndarray:
+    """The value of each byte. Looking it up is much quicker than NumPy's conversion to float16."""
+    return (np.arange(256).astype(np.int8) * step).astype(np.float16)
 
 
 def pack(scene: Scene) -> bytes:
-    columns = [
-        in_steps(values, name) if name in STEPS else values.astype(PACKED[name].base)
-        for name, values in scene.regions.columns().items()
-    ]
+    columns = scene.regions.columns()
+    columns |= {group.name: group.in_steps(columns[group.name]) for group in scene.groups if group.step}
+    packed = (columns[name].astype(dtype.base) for name, dtype in _layout(scene.groups).items())
     # Each column gets a Zstandard frame, and so a code table, of its own. Joined frames decompress as one.
-    body = b"".join(pa.compress(column.tobytes(), "zstd", asbytes=True) for column in columns)
+    body = b"".join(pa.compress(column.tobytes(), "zstd", asbytes=True) for column in packed)
     return HEADER.pack(zlib.crc32(body), len(scene), scene.width, scene.height, scene.blank) + body
 
 
@@ -32,13 +42,14 @@ def is_intact(packed: bytes) -> bool:
     return len(packed) >= HEADER.size and HEADER.unpack_from(packed)[0] == zlib.crc32(memoryview(packed)[HEADER.size :])
 
 
-def unpack(packed: bytes, fingerprint: str, quality: str, name: str) -> Scene:
+def unpack(packed: bytes, groups: Sequence[FeatureGroup], fingerprint: str, quality: str, name: str) -> Scene:
     """For bytes that are known to be intact."""
     _, count, width, height, blank = HEADER.unpack_from(packed)
-    plain = pa.decompress(memoryview(packed)[HEADER.size :], count * REGION_BYTES, "zstd")
+    layout = _layout(tuple(groups))
+    plain = pa.decompress(memoryview(packed)[HEADER.size :], count * sum(x.itemsize for x in layout.values()), "zstd")
     columns, start = {}, 0
-    for column, dtype in PACKED.items():
-        values = np.frombuffer(plain, dtype, count, start)
-        columns[column] = VALUES[column].take(values) if column in STEPS else values
-        start += values.nbytes
-    return Scene(Regions(**columns), width, height, fingerprint, quality, blank=blank, name=name)
+    for column, dtype in layout.items():
+        columns[column] = np.frombuffer(plain, dtype, count, start)
+        start += columns[column].nbytes
+    columns |= {group.name: _values(group.step).take(columns[group.name]) for group in groups if group.step}
+    return Scene(Regions.from_columns(columns, groups), width, height, fingerprint, quality, blank=blank, name=name)

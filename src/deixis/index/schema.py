@@ -20,7 +20,7 @@ from deixis.storage import fingerprint
 from deixis.vision.image_encoder import scene_fingerprint
 from deixis.vision.scene import Scene
 
-FORMAT = 1
+FORMAT = 2
 SCHEMA = pa.schema(
     [
         # With a primary key, two writers that add the same row at once leave one.

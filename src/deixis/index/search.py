@@ -8,6 +8,7 @@ from numbers import Integral
 import numpy as np
 
 from deixis.answer import Answer
+from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.encoders.owlvit.vision_tower import logits
 from deixis.errors import DeixisError
 from deixis.grounding.expression_encoder import EncodedExpression
@@ -94,5 +95,5 @@ def _misnaming(answer: Answer, encoded: EncodedExpression) -> float:
     if region is None or not encoded.expression.noun(encoded.expression.subject):
         return 0
     regions = answer.scene.regions
-    cosine = regions.embedding[[region]].astype(np.float32) @ encoded.nouns[encoded.subject][:, None]
-    return max(float(regions.label_logit[region] - logits(cosine, regions.calibration[[region]])[0, 0]), 0)
+    cosine = regions[EMBEDDING][[region]].astype(np.float32) @ encoded.nouns[encoded.subject][:, None]
+    return max(float(regions.label_logit[region] - logits(cosine, regions[LOGIT_SCALING][[region]])[0, 0]), 0)

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from deixis.encoders.owlvit.spec import WEIGHT_LEVELS
 from deixis.index.coarse_descriptor import FOLDER, REGIONS, STEPS, WIDTH
 from deixis.index.store import Store
-from deixis.runtime import Runtime
+from deixis.runtime import WEIGHT_LEVELS, Runtime
 
 SCAN = FOLDER / "scan.onnx"  # NumPy has no fast product of bytes
 BLOCK_SCENES = 1024

@@ -21,11 +21,13 @@ from lancedb.index import BTree
 from lancedb.merge import LanceMergeInsertBuilder
 from lancedb.table import CompactionOptions, Table
 
+from deixis.encoders.groups import BASE_GROUPS, groups_in, listed
 from deixis.errors import DeixisError
 from deixis.index.packing import unpack
 from deixis.index.schema import SCHEMA, SOURCE_COLUMNS, Row, checksum, has_its_key, is_damaged, recipe, source_of
 from deixis.media.folders import Skipped
 from deixis.progress import tell
+from deixis.versions import check_version
 
 TABLE, CARD = "scenes", b"deixis"
 ROW_ID = "_rowid"
@@ -84,8 +86,7 @@ class Store:
         card = self.card()
         if "format" not in card:
             raise DeixisError(f"{self.location}: holds another program's table {TABLE!r}; choose another place.")
-        if card["format"] > recipe()["format"]:
-            raise DeixisError(f"{self.location}: this index was made by a newer deixis; upgrade deixis.")
+        check_version(self.location, "this index", card["format"], recipe()["format"])
         if not _has_our_scenes(card):
             raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
         return card
@@ -116,7 +117,7 @@ class Store:
         card = self._on_latest("read", _card)
         rows, damaged = self._intact(keys, [*SOURCE_COLUMNS, "seconds", "last"])
         self._report(damaged)
-        scenes = (unpack(row["scene"], card["scenes"], card["quality"], row["path"]) for row in rows)
+        scenes = (unpack(row["scene"], groups_in(card), card["scenes"], card["quality"], row["path"]) for row in rows)
         return {
             row["key"]: Row(row["key"], row["frame"], row["seconds"], row["last"], source_of(row), scene)
             for row, scene in zip(rows, scenes, strict=True)
@@ -127,7 +128,7 @@ class Store:
 
     def create(self, quality: str) -> None:
         if not self.exists():
-            card = recipe() | {"quality": quality, "id": uuid.uuid4().hex}
+            card = recipe() | listed(BASE_GROUPS) | {"quality": quality, "id": uuid.uuid4().hex}
             with self._refusing("written"):
                 try:
                     self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))
@@ -286,7 +287,7 @@ def _card(table: Table) -> dict[str, Any]:
 
 
 def _has_our_scenes(card: dict[str, Any]) -> bool:
-    return all(card.get(name) == recipe()[name] for name in ("scenes", "sketches"))
+    return card.get("sketches") == recipe()["sketches"] and set(BASE_GROUPS) <= set(groups_in(card))
 
 
 def _select(table: Table, columns: list[str], keys: Sequence[str] | None = None) -> pa.Table:

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from deixis.answer import Match
 from deixis.collection.encoding import Seen, see_files
 from deixis.datasets.classes import ObjectClass
 from deixis.grounding.decision import decide
@@ -16,6 +15,7 @@ from deixis.labelling.labels import Label, Labelled, merge
 from deixis.language import parse
 from deixis.media.folders import File, Skipped
 from deixis.model import Model
+from deixis.results import Match
 from deixis.vision.scene import Scene
 
 if TYPE_CHECKING:

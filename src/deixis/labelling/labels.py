@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deixis.answer import Box
 from deixis.boxes import iou
 from deixis.datasets.classes import ObjectClass
 from deixis.grounding.decision import SAME_OBJECT
 from deixis.media.folders import File
+from deixis.results import Box
 
 
 class Label(NamedTuple):

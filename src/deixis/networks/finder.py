@@ -1,7 +1,5 @@
 """The gated graph network of Ke et al., in three stages that are exported one by one."""
 
-import inspect
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -10,6 +8,7 @@ from torch import Tensor, nn
 from deixis.grounding.settings import NetworkSettings
 from deixis.grounding.stages import STAGES, State, run_stages
 from deixis.networks.language import LanguageEncoder
+from deixis.networks.layers import Batch
 from deixis.networks.matching import Matcher
 from deixis.networks.nodes import NodeEncoder
 from deixis.networks.paper import PaperEncoder, PaperMatcher, PaperStep
@@ -38,39 +37,10 @@ class Encoder(nn.Module):
         self.language, self.nodes = LanguageEncoder(settings), NodeEncoder(settings)
         self.edges = nn.Linear(LAYOUT, settings.graph_count * settings.edge_width)
 
-    def forward(
-        self,
-        word_vectors: Tensor,
-        word_roles: Tensor,
-        phrases: Tensor,
-        mention_words: Tensor,
-        mention_kinds: Tensor,
-        step_ends: Tensor,
-        step_words: Tensor,
-        step_negated: Tensor,
-        real: Tensor,
-        boxes: Tensor,
-        traits: Tensor,
-        evidence: Tensor,
-        embedding: Tensor,
-        texture: Tensor,
-        label: Tensor,
-        colours: Tensor,
-        borrowed: Tensor,
-    ) -> EncoderOutput:
-        mentions, relations = self.language(
-            word_vectors,
-            word_roles,
-            phrases,
-            mention_words,
-            mention_kinds,
-            step_ends,
-            step_words,
-            step_negated,
-        )
-        nodes, matches, affinity, kinship = self.nodes(
-            mentions, mention_words, boxes, traits, evidence, embedding, texture, label, colours, borrowed
-        )
+    def forward(self, batch: Batch) -> EncoderOutput:
+        boxes, real = batch["boxes"], batch["real"]
+        mentions, relations = self.language(batch)
+        nodes, matches, affinity, kinship = self.nodes(batch, mentions)
         layouts, directions, sameness, overlaps = layout(boxes)
         peers = torch.sigmoid(kinship) * real[:, None]
         peers = peers / (peers @ sameness).clamp(min=1)  # several boxes on one object count once
@@ -80,18 +50,7 @@ class Encoder(nn.Module):
         edges = self.edges(layouts)
         visited = torch.zeros_like(relations[:, 0])
         return EncoderOutput(
-            mentions,
-            relations,
-            visited,
-            nodes,
-            matches,
-            affinity,
-            kinship,
-            peers,
-            edges,
-            layouts,
-            directions,
-            overlaps,
+            mentions, relations, visited, nodes, matches, affinity, kinship, peers, edges, layouts, directions, overlaps
         )
 
 
@@ -102,11 +61,8 @@ class Finder(nn.Module):
         kinds = (Encoder, ReasoningStep, Matcher) if settings.additions else (PaperEncoder, PaperStep, PaperMatcher)
         self.stages = nn.ModuleDict({stage: kind(settings) for stage, kind in zip(STAGES, kinds, strict=True)})
 
-    def forward(self, batch: Mapping[str, Tensor]) -> State:
+    def forward(self, batch: Batch) -> State:
         return run_stages(self.run_stage, batch, self.order)
 
-    def inputs_of(self, stage: str, state: State) -> dict[str, Tensor]:
-        return {name: state[name] for name in inspect.signature(self.stages[stage].forward).parameters}
-
     def run_stage(self, stage: str, state: State) -> State:
-        return self.stages[stage](**self.inputs_of(stage, state))._asdict()
+        return self.stages[stage](state)._asdict()

@@ -7,7 +7,7 @@ from torch.nn import functional
 from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
 from deixis.grounding.expression_encoder import MENTION_KINDS, WORD_ROLES
 from deixis.grounding.settings import NetworkSettings
-from deixis.networks.layers import of_mention, parts, span_means
+from deixis.networks.layers import Batch, of_mention, parts, span_means
 
 
 class WordEncoder(nn.Module):
@@ -21,8 +21,13 @@ class WordEncoder(nn.Module):
         self.forwards, self.backwards = (nn.LSTM(width, width // 2, batch_first=True) for _ in range(2))
         self.dropout = nn.Dropout(settings.dropout)
 
-    def read(self, word_vectors: Tensor, word_roles: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Each word's embedding, and its states in both directions; both (B, L, width)."""
+        word_vectors, word_roles, lengths = (
+            batch["word_vectors"],
+            batch["word_roles"],
+            batch["mention_words"][:, 0].sum(-1),
+        )
         words = self.word(functional.layer_norm(word_vectors.float(), (EMBEDDING_WIDTH,)))
         words = self.dropout(words + self.role(word_roles.float()) if self.role else words).float()
         # Each expression is reversed within its own length, so the backward pass never starts in padding.
@@ -49,26 +54,17 @@ class LanguageEncoder(WordEncoder):
         self.relation = nn.Linear(3 * width + 2, width)
         self.mention_norm, self.relation_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
-    def forward(
-        self,
-        word_vectors: Tensor,
-        word_roles: Tensor,
-        phrases: Tensor,
-        mention_words: Tensor,
-        mention_kinds: Tensor,
-        step_ends: Tensor,
-        step_words: Tensor,
-        step_negated: Tensor,
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Mentions (B, C, width), of which the first is q, and relations (B, T, width)."""
-        words = torch.add(*self.read(word_vectors, word_roles, mention_words[:, 0].sum(-1)))
+        mention_words, step_ends = batch["mention_words"], batch["step_ends"]
+        words = torch.add(*self.encode(batch))
 
-        spans = span_means(mention_words, words) + self.kind(2 * mention_kinds.float())
-        meanings = self.dropout(self.phrase(phrases.float() * 16))
+        spans = span_means(mention_words, words) + self.kind(2 * batch["mention_kinds"].float())
+        meanings = self.dropout(self.phrase(batch["phrases"].float() * 16))
         mentions = self.mention_norm(spans + self.mention(torch.cat([spans, meanings], -1)))
 
         ends = [of_mention(mentions, step_ends[..., end]) for end in (0, 1)]
-        flags = torch.stack([step_negated, step_ends[..., 0] == step_ends[..., 1]], -1).float() * 4
-        between = span_means(step_words, words)
+        flags = torch.stack([batch["step_negated"], step_ends[..., 0] == step_ends[..., 1]], -1).float() * 4
+        between = span_means(batch["step_words"], words)
         relations = self.relation_norm(between + functional.gelu(self.relation(torch.cat([between, *ends, flags], -1))))
         return mentions, relations

@@ -1,9 +1,13 @@
 """Small pieces that the finder's parts share. Padding enters none of their means or softmaxes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+Batch = Mapping[str, Tensor]
+"""The inputs of `grounding/batch.py`, and what earlier stages have computed."""
 
 ABSENT = -1e4
 

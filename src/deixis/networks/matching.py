@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.grounding.candidates import EVIDENCE
+from deixis.grounding.evidence import CHANNELS
 from deixis.grounding.expression_encoder import HAS_NOUN, IS_DENIED, IS_PLACE, IS_WHOLE, MENTION_KINDS
 from deixis.grounding.settings import NetworkSettings
 from deixis.networks.geometry import regressed
-from deixis.networks.layers import ABSENT, GraphLinear, SharedToGraphs, floats, masked_softmax, of_mention, parts
+from deixis.networks.layers import ABSENT, Batch, GraphLinear, SharedToGraphs, floats, masked_softmax, of_mention, parts
 
 
 class MatchOutput(NamedTuple):
@@ -48,25 +48,14 @@ class Matcher(CosineMatcher):
         nn.init.zeros_(self.score_and_offset.weight)
         self.fits = nn.Sequential(nn.Linear(width + 5, 64), nn.GELU(), nn.Linear(64, 2))
         self.mention_found = nn.Sequential(
-            nn.Linear(2 * EVIDENCE + match + MENTION_KINDS, 64), nn.GELU(), nn.Linear(64, 32)
+            nn.Linear(2 * len(CHANNELS) + match + MENTION_KINDS, 64), nn.GELU(), nn.Linear(64, 32)
         )
         self.present = nn.Sequential(nn.Linear(width + 3 * 32, 64), nn.GELU(), nn.Linear(64, 1))
 
-    def forward(
-        self,
-        nodes: Tensor,
-        mentions: Tensor,
-        subject: Tensor,
-        matches: Tensor,
-        affinity: Tensor,
-        overlaps: Tensor,
-        evidence: Tensor,
-        mention_kinds: Tensor,
-        boxes: Tensor,
-        real: Tensor,
-    ) -> MatchOutput:
-        query = mentions[:, :1]
-        nodes = functional.layer_norm(nodes, (self.width,))
+    def forward(self, batch: Batch) -> MatchOutput:
+        matches, affinity, subject, real = batch["matches"], batch["affinity"], batch["subject"], batch["real"]
+        query = batch["mentions"][:, :1]
+        nodes = functional.layer_norm(batch["nodes"], (self.width,))
         scale, shift = parts(self.modulation(query), 2)
         hidden = self.joint(torch.cat([*nodes, matches[:, 0], of_mention(matches, subject)], -1))
         hidden = functional.gelu(hidden * (1 + scale) + shift)
@@ -78,26 +67,24 @@ class Matcher(CosineMatcher):
 
         chance = which.detach().softmax(-1)
         behind = (which - which.amax(-1, keepdim=True)).detach().clamp(min=-12)
-        with_doubles = ((overlaps > 0.6) * chance[:, None]).sum(-1)
+        with_doubles = ((batch["overlaps"] > 0.6) * chance[:, None]).sum(-1)
         rivalry = torch.stack(
             [behind / 3, 2 * behind.exp(), 3 * chance, 3 * with_doubles, (with_doubles + 1e-3).log() / 2], -1
         )
         fits = self.fits(torch.cat([hidden, floats(rivalry)], -1)).float()
 
-        found = self._mentions_found(matches, affinity, evidence, mention_kinds, real)
-        kinds = mention_kinds.unbind(-1)
+        found = self._mentions_found(batch)
+        kinds = batch["mention_kinds"].unbind(-1)
         must_be_there = kinds[IS_WHOLE] | (kinds[HAS_NOUN] & ~kinds[IS_PLACE] & ~kinds[IS_DENIED])
         weakest = torch.where(must_be_there[..., None], found, -ABSENT).amin(1)
         summary = [(chance[:, None] @ hidden)[:, 0], found[:, 0], of_mention(found, subject), weakest]
         present = self.present(torch.cat(summary, -1))[:, 0].float()
-        return MatchOutput(which, regressed(boxes, outputs[..., 1:], self.box), fits, present)
+        return MatchOutput(which, regressed(batch["boxes"], outputs[..., 1:], self.box), fits, present)
 
-    def _mentions_found(
-        self, matches: Tensor, affinity: Tensor, evidence: Tensor, mention_kinds: Tensor, real: Tensor
-    ) -> Tensor:
+    def _mentions_found(self, batch: Batch) -> Tensor:
         """What the scene offers each mention at best, (B, C, 32)."""
-        evidence = evidence.float().transpose(1, 2)
-        likeliest = masked_softmax(affinity.detach(), real[:, None])[:, :, None]
+        evidence, real = batch["evidence"].float().transpose(1, 2), batch["real"]
+        likeliest = masked_softmax(batch["affinity"].detach(), real[:, None])[:, :, None]
         strongest = torch.where(real[:, None, :, None], evidence, ABSENT).amax(2).clamp(min=-3)
-        parts = [(likeliest @ evidence)[:, :, 0], (likeliest @ matches)[:, :, 0], strongest]
-        return self.mention_found(torch.cat([*parts, mention_kinds.float()], -1))
+        parts = [(likeliest @ evidence)[:, :, 0], (likeliest @ batch["matches"])[:, :, 0], strongest]
+        return self.mention_found(torch.cat([*parts, batch["mention_kinds"].float()], -1))

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.grounding.candidates import EVIDENCE, TRAITS
+from deixis.grounding.candidates import TRAITS
+from deixis.grounding.evidence import CHANNELS
 from deixis.grounding.settings import NetworkSettings
-from deixis.networks.layers import SharedToGraphs, masked_softmax, parts
+from deixis.networks.layers import Batch, SharedToGraphs, masked_softmax, parts
 from deixis.networks.region_embedding import RegionEmbedding
 from deixis.networks.spatial import PLACE, place
 
@@ -27,45 +28,34 @@ class NodeEncoder(RegionEmbedding):
         self.place = nn.Sequential(nn.Linear(PLACE + TRAITS, match), nn.GELU(), nn.Linear(match, match))
         self.region = nn.Linear(graphs * width, match)
         self.mention = nn.Linear(settings.text_width, 4 * match)
-        self.evidence = nn.Linear(EVIDENCE, match)
+        self.evidence = nn.Linear(len(CHANNELS), match)
         self.mix = nn.Linear(match, match)
         self.verdicts = nn.Linear(match, 2)
         self.node = SharedToGraphs(graphs, 2 * match, width)
 
-    def forward(
-        self,
-        mentions: Tensor,
-        mention_words: Tensor,
-        boxes: Tensor,
-        traits: Tensor,
-        evidence: Tensor,
-        embedding: Tensor,
-        texture: Tensor,
-        label: Tensor,
-        colours: Tensor,
-        borrowed: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, batch: Batch, mentions: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Nodes (G, B, K, width); then, for each mention and node, their match vector and two logits.
 
         `affinity` (B, C, K) says that the mention means this node, `kinship` that the node is of its kind.
         """
-        features = self.looks(embedding, texture, label, colours, borrowed)
-        location = self.place(torch.cat([place(boxes), traits.float()], -1))
+        features = self.embed(batch)
+        location = self.place(torch.cat([place(batch["boxes"]), batch["traits"].float()], -1))
 
-        evidence = evidence.float().transpose(1, 2)  # (B, C, K, EVIDENCE)
-        asks_look, asks_place, asks_evidence, offset = parts(self.mention(mentions)[:, :, None], 4)
+        evidence = batch["evidence"].float().transpose(1, 2)  # (B, C, K, CHANNELS)
+        appearance_gain, place_gain, evidence_gain, offset = parts(self.mention(mentions)[:, :, None], 4)
         matches = functional.gelu(
-            self.region(features)[:, None] * asks_look
-            + location[:, None] * (1 + asks_place)
-            + self.evidence(evidence) * (1 + asks_evidence)
+            self.region(features)[:, None] * appearance_gain
+            + location[:, None] * (1 + place_gain)
+            + self.evidence(evidence) * (1 + evidence_gain)
             + offset
         )
         matches = matches + functional.gelu(self.mix(matches))
         affinity, kinship = self.verdicts(matches).float().unbind(-1)
-        affinity, kinship = affinity + 2 * evidence[..., 1], kinship + 4 * evidence[..., 3] + 2
+        phrase_gap, noun_gap = (evidence[..., CHANNELS.index(name)] for name in ("phrase_gap", "noun_gap"))
+        affinity, kinship = affinity + 2 * phrase_gap, kinship + 4 * noun_gap + 2
 
         # The match vector carries the chosen chunk's gamma.
-        choice = best_chunk(affinity.transpose(1, 2), mention_words.any(-1)[:, None]).transpose(1, 2)
+        choice = best_chunk(affinity.transpose(1, 2), batch["mention_words"].any(-1)[:, None]).transpose(1, 2)
         best_match = (choice[..., None].to(matches.dtype) * matches).sum(1)
         own = torch.stack(parts(features, len(self.graph_names)))
         return own / 2 + self.node(torch.cat([location, best_match], -1)), matches, affinity, kinship  # eq. 1

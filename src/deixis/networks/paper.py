@@ -11,7 +11,16 @@ from deixis.networks.edges import EdgeWeights
 from deixis.networks.gate import GATE_WIDTH, Gate
 from deixis.networks.geometry import regressed
 from deixis.networks.language import WordEncoder, final_states
-from deixis.networks.layers import ABSENT, GraphLinear, SharedToGraphs, of_mention, pairs_within, parts, span_means
+from deixis.networks.layers import (
+    ABSENT,
+    Batch,
+    GraphLinear,
+    SharedToGraphs,
+    of_mention,
+    pairs_within,
+    parts,
+    span_means,
+)
 from deixis.networks.matching import CosineMatcher
 from deixis.networks.nodes import best_chunk
 from deixis.networks.region_embedding import RegionEmbedding
@@ -46,31 +55,23 @@ class PaperEncoder(nn.Module):
         self.position, self.chunk = SharedToGraphs(graphs, POSITION, width), SharedToGraphs(graphs, text, width)
         self.edges = nn.Linear(POSITION, 2 * graphs * settings.edge_width)
 
-    def forward(
-        self,
-        word_vectors: Tensor,
-        word_roles: Tensor,
-        mention_words: Tensor,
-        step_ends: Tensor,
-        step_words: Tensor,
-        boxes: Tensor,
-        embedding: Tensor,
-        texture: Tensor,
-        label: Tensor,
-        colours: Tensor,
-        borrowed: Tensor,
-    ) -> PaperEncoderOutput:
+    def forward(self, batch: Batch) -> PaperEncoderOutput:
+        mention_words, step_ends, boxes = batch["mention_words"], batch["step_ends"], batch["boxes"]
         lengths = mention_words[:, 0].sum(-1)
-        _, states = self.words.read(word_vectors, word_roles, lengths)
+        _, states = self.words.encode(batch)
         mentions, query = span_means(mention_words, states), final_states(states, lengths)
         subjects, objects = (of_mention(mention_words, step_ends[..., end]) for end in (0, 1))
-        relations = span_means(subjects | step_words | objects, states)
+        relations = span_means(subjects | batch["step_words"] | objects, states)
 
-        looks = self.regions.looks(embedding, texture, label, colours, borrowed)
-        looks, chunks, mu = torch.stack(parts(looks, len(self.regions.graph_names))), mentions[:, 1:], position(boxes)
-        beta = self.beta(torch.tanh(self.beta_region(looks)[:, :, :, None] + self.beta_chunk(chunks)[:, :, None]))
+        regions = self.regions.embed(batch)
+        regions, chunks, mu = (
+            torch.stack(parts(regions, len(self.regions.graph_names))),
+            mentions[:, 1:],
+            position(boxes),
+        )
+        beta = self.beta(torch.tanh(self.beta_region(regions)[:, :, :, None] + self.beta_chunk(chunks)[:, :, None]))
         choice = best_chunk(beta[..., 0], mention_words[:, None, 1:].any(-1))  # eq. 2
-        nodes = looks + self.position(mu) + choice @ self.chunk(chunks)  # eq. 1, one term for each part of W
+        nodes = regions + self.position(mu) + choice @ self.chunk(chunks)  # eq. 1, one term for each part of W
         into, out_of = parts(self.edges(mu), 2)  # eq. 3's terms in mu
         return PaperEncoderOutput(
             query, mentions, relations, torch.zeros_like(query), nodes, into[:, :, None] + out_of[:, None]
@@ -84,19 +85,11 @@ class PaperStep(nn.Module):
         self.gate, self.edge_weights = Gate(settings, graphs), EdgeWeights(settings)
         self.send, self.own, self.update = (GraphLinear(graphs, settings.width, settings.width) for _ in range(3))
 
-    def forward(
-        self,
-        nodes: Tensor,
-        visited: Tensor,
-        ends: Tensor,
-        relation: Tensor,
-        mentions: Tensor,
-        edges: Tensor,
-        real: Tensor,
-    ) -> StepOutput:
-        relevance, gates, active, node_weights = self.gate(nodes, of_mention(mentions, ends), real)
-        visited = (visited + relation) / 2
-        edge_weights = self.edge_weights(nodes, edges, visited, pairs_within(active))
+    def forward(self, batch: Batch) -> StepOutput:
+        nodes, real = batch["nodes"], batch["real"]
+        relevance, gates, active, node_weights = self.gate(nodes, of_mention(batch["mentions"], batch["ends"]), real)
+        visited = (batch["visited"] + batch["relation"]) / 2
+        edge_weights = self.edge_weights(nodes, batch["edges"], visited, pairs_within(active))
         weighted = nodes * node_weights[..., None]
         if self.enabled:
             nodes = nodes + active[..., None] * self.update(edge_weights @ self.send(weighted) + self.own(weighted))
@@ -110,7 +103,8 @@ class PaperMatcher(CosineMatcher):
             self.box_nodes = nn.Linear(settings.graph_count * self.width, self.width)
             self.box_query, self.box_outputs = nn.Linear(settings.text_width, self.width), nn.Linear(self.width, 4)
 
-    def forward(self, nodes: Tensor, query: Tensor, boxes: Tensor, real: Tensor) -> PaperMatchOutput:
+    def forward(self, batch: Batch) -> PaperMatchOutput:
+        nodes, query, boxes, real = batch["nodes"], batch["query"], batch["boxes"], batch["real"]
         which = torch.where(real, self.similarity(nodes, query[:, None]), ABSENT)
         if self.box == "none":
             return PaperMatchOutput(which, boxes)

@@ -6,14 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.encoders.cache import LABELS
-from deixis.encoders.colours import COLOUR_WIDTH
-from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
+from deixis.encoders.colours import COLOURS
+from deixis.encoders.owlvit.spec import EMBEDDING, EMBEDDING_WIDTH, LABELS, TEXTURE
 from deixis.grounding.settings import NetworkSettings
-from deixis.networks.layers import floats
-from deixis.vision.scene import TEXTURE_WIDTH
-
-INPUTS = ("embedding", "texture", "label", "colours", "borrowed")
+from deixis.networks.layers import Batch, floats
 
 
 class RegionEmbedding(nn.Module):
@@ -33,9 +29,9 @@ class RegionEmbedding(nn.Module):
             self.register_buffer("embedding_mean", torch.zeros(inputs))
             self.register_buffer("embedding_spread", torch.ones(()))
             self.embedding = nn.Linear(inputs, width)
-            self.texture = None if settings.features else nn.Linear(TEXTURE_WIDTH, width)
+            self.texture = None if settings.features else nn.Linear(TEXTURE.width, width)
         if "categorical" in graph_names:
-            self.label, self.colours = nn.Linear(EMBEDDING_WIDTH, width), nn.Linear(COLOUR_WIDTH, width)
+            self.label, self.colours = nn.Linear(EMBEDDING_WIDTH, width), nn.Linear(COLOURS.width, width)
         self.dropout = nn.Dropout(settings.dropout)
 
     def standardise(self, embeddings: Tensor, label_embeddings: Tensor) -> None:
@@ -45,16 +41,17 @@ class RegionEmbedding(nn.Module):
         if "visual" in self.graph_names:
             self.embedding_mean, self.embedding_spread = embeddings.mean(0), embeddings.std(0).mean()
 
-    def looks(self, embedding: Tensor, texture: Tensor, label: Tensor, colours: Tensor, borrowed: Tensor) -> Tensor:
+    def embed(self, batch: Batch) -> Tensor:
         """The graphs side by side, (B, K, G x width)."""
-        known, graphs = floats(~borrowed)[:, None, None], []
+        embedding, texture, colours = (batch[group.name] for group in (EMBEDDING, TEXTURE, COLOURS))
+        known, graphs = floats(~batch["borrowed"])[:, None, None], []
         if "visual" in self.graph_names:
             # Standardising the weights costs far less than standardising every embedding.
             weight = self.embedding.weight / self.embedding_spread
             visual = functional.linear(floats(embedding), weight, self.embedding.bias - weight @ self.embedding_mean)
             graphs.append(visual + self.texture(floats(texture) * known) if self.texture else visual)
         if "categorical" in self.graph_names:
-            label_vectors = functional.embedding(label, self.label(self.label_embeddings * 16))
+            label_vectors = functional.embedding(batch["label"], self.label(self.label_embeddings * 16))
             graphs.append(label_vectors + self.colours(torch.sqrt(floats(colours) / 32) * known))
         features = torch.cat(graphs, -1)
         return features * self.dropout(torch.ones_like(features[:, :1]))  # alike for all nodes, which compete

@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from deixis.encoders.owlvit.spec import TOKEN_WIDTH
+from deixis.encoders.owlvit.spec import TEXTURE, TOKEN_WIDTH
 from deixis.networks.geometry import regressed, sides
-from deixis.vision.scene import TEXTURE_WIDTH
 
 
 class RegionHead(nn.Module):
@@ -24,7 +23,7 @@ class RegionHead(nn.Module):
         self.propose = nn.Linear(width, 2 * 5)
         nn.init.zeros_(self.propose.weight)
         self.register_buffer("texture_mean", torch.zeros(TOKEN_WIDTH))
-        self.register_buffer("texture_axes", torch.zeros(TOKEN_WIDTH, TEXTURE_WIDTH))
+        self.register_buffer("texture_axes", torch.zeros(TOKEN_WIDTH, TEXTURE.width))
 
     def proposals(self, tokens: Tensor, boxes: Tensor, cells: Tensor, label_logits: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (..., N, 2, 4), and the logits (..., N, 2) that each fits an object well."""

@@ -12,6 +12,7 @@ from deixis.networks.edges import EdgeWeights
 from deixis.networks.gate import Gate
 from deixis.networks.layers import (
     ABSENT,
+    Batch,
     GraphLinear,
     SharedToGraphs,
     floats,
@@ -50,45 +51,35 @@ class ReasoningStep(nn.Module):
         self.modulation = SharedToGraphs(self.graphs, text, 2 * width)
         self.update = GraphLinear(self.graphs, width, width)
 
-    def forward(
-        self,
-        nodes: Tensor,
-        visited: Tensor,
-        ends: Tensor,
-        relation: Tensor,
-        mentions: Tensor,
-        mention_kinds: Tensor,
-        matches: Tensor,
-        affinity: Tensor,
-        peers: Tensor,
-        edges: Tensor,
-        layouts: Tensor,
-        directions: Tensor,
-        real: Tensor,
-    ) -> StepOutput:
+    def forward(self, batch: Batch) -> StepOutput:
+        nodes, ends, relation, real = batch["nodes"], batch["ends"], batch["relation"], batch["real"]
         normalised = functional.layer_norm(nodes, (self.width,))
         # A place such as "the left" is no region, so the step looks at the subject's rivals instead.
-        is_place = of_mention(mention_kinds, ends)[..., IS_PLACE]
+        is_place = of_mention(batch["mention_kinds"], ends)[..., IS_PLACE]
         things = torch.where(is_place, ends[:, :1], ends)
-        chunks = of_mention(mentions, things)
-        relevance, gates, active, node_weights = self.gate(normalised, chunks, real, of_mention(affinity, things))
+        chunks = of_mention(batch["mentions"], things)
+        relevance, gates, active, node_weights = self.gate(
+            normalised, chunks, real, of_mention(batch["affinity"], things)
+        )
 
-        ranks = rank_features(directions, of_mention(peers, things))
+        ranks = rank_features(batch["directions"], of_mention(batch["peers"], things))
         anchors = relevance[:, :, 1].mean(0) + (ranks[:, 1] * self.anchor_standing(chunks[:, 1:])).sum(-1) / 8
         anchors = torch.where(active, anchors, ABSENT).log_softmax(-1).clamp(min=-20)
         linked = pairs_within(active)
-        visited = (visited + relation) / 2
-        edge_weights = self.edge_weights(normalised, edges, torch.cat([relation, visited], -1), linked, anchors)
+        visited = (batch["visited"] + relation) / 2
+        edge_weights = self.edge_weights(
+            normalised, batch["edges"], torch.cat([relation, visited], -1), linked, anchors
+        )
 
         # Eq. 9. A neighbour also tells how well it fits the object chunk, and where it lies.
-        subject_match, object_match = of_mention(matches, ends).unbind(1)
+        subject_match, object_match = of_mention(batch["matches"], ends).unbind(1)
         as_anchor = torch.cat(
             [self.anchor_match(object_match), floats(torch.stack([anchors.exp(), anchors / 4], -1))], -1
         )
         sent = self.send(normalised) * floats(2 * (node_weights[..., None] + 1e-3).sqrt())
         messages = edge_weights @ torch.cat([sent, as_anchor.expand(self.graphs, -1, -1, -1)], -1)
         views = torch.stack([*edge_weights, masked_softmax(anchors[:, None], linked)], 2)
-        neighbour_layouts = (views @ layouts).permute(2, 0, 1, 3)  # each graph's, then the anchor's
+        neighbour_layouts = (views @ batch["layouts"]).permute(2, 0, 1, 3)  # each graph's, then the anchor's
         context = torch.cat([subject_match, object_match, floats(ranks[:, 0]), neighbour_layouts[self.graphs]], -1)
         hidden = (
             self.receive(torch.cat([messages, neighbour_layouts[: self.graphs]], -1))

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deixis.answer import Match
-from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
+from deixis.encoders.owlvit.spec import EMBEDDING, EMBEDDING_WIDTH
 from deixis.grounding.calibration import Calibration
 from deixis.grounding.decision import decide
 from deixis.grounding.inference import FinderOutput
 from deixis.paraphrase.phrases import is_selective
+from deixis.results import Match
 from deixis.vision.scene import Scene
 
 CANDIDATES = 6
@@ -61,7 +61,7 @@ def grounding_arrays(scene: Scene, groundings: Sequence[PhraseGrounding]) -> dic
             matches[row, : len(found)] = found
             singles = {each.index: each.confidence for each in phrase_grounding.candidates if each.index is not None}
             weights = np.array(list(singles.values()), np.float32) ** 2 + 1e-12
-            looks[row] = weights / weights.sum() @ scene.regions.embedding[list(singles)]
+            looks[row] = weights / weights.sum() @ scene.regions[EMBEDDING][list(singles)]
     traits = np.array([(each.presence, each.is_plural, each.is_selective) for each in groundings], np.float32)
     return {
         "boxes": (matches[..., :4] / scene.frame).astype(np.float32),

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from deixis.answer import Match
 from deixis.boxes import iou
 from deixis.paraphrase.clustering import cluster
 from deixis.paraphrase.groundings import PhraseGrounding
@@ -14,6 +13,7 @@ from deixis.paraphrase.phrases import Phrase
 from deixis.paraphrase.results import Comparison, Group
 from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.word_features import all_pairs
+from deixis.results import Match
 from deixis.vision.scene import Scene
 
 THE_PAIR = all_pairs(2)

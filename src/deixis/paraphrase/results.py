@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from deixis.answer import Box, Match
 from deixis.drawing import Mark
 from deixis.paraphrase.clustering import LIKELY
+from deixis.results import Box, Match
 
 
 @dataclass(frozen=True)

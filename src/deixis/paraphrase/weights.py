@@ -5,14 +5,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+from deixis.encoders.groups import BASE_GROUPS, check_trained_on, listed
+from deixis.encoders.owlvit.spec import EMBEDDING
 from deixis.errors import DeixisError
 from deixis.integrity import are_sound, check_files, checksums_of_trained, damaged
 from deixis.storage import SHIPPED, replacing
-from deixis.versions import check_weights
+from deixis.versions import check_version
 
 Variant = Literal["visual", "ungated", "gated"]
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = "paraphrases"
 CARD = "paraphrases.json"
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
@@ -28,8 +30,6 @@ RELEASED = {  # the checksums of the files that 0.2.0 shipped
 @dataclass(frozen=True)
 class ParaphraseWeights:
     folder: Path
-    scenes: str
-    """The fingerprint of the scenes that these weights were trained on."""
     settings: dict[str, Any]
     vocabulary: dict[str, int]
     """The common words, which the language network has vectors of its own for, numbered from 1."""
@@ -38,20 +38,24 @@ class ParaphraseWeights:
     """With `scale`, it calibrates the gated network's logit."""
 
     def save(self) -> None:
-        card = {"format": FORMAT, "checksums": checksums_of_trained(self.folder, GRAPHS)} | asdict(self)
+        card = (
+            {"format": FORMAT, "checksums": checksums_of_trained(self.folder, GRAPHS)}
+            | listed([EMBEDDING])
+            | asdict(self)
+        )
         del card["folder"]
         with replacing(self.folder / CARD) as scratch:
             scratch.write_text(json.dumps(card) + "\n", encoding="utf-8")
 
     @classmethod
-    def open(cls, model_folder: Path, scenes: str) -> Self:
+    def open(cls, model_folder: Path) -> Self:
         folder = paraphrase_folder(model_folder)
         try:
             card = dict(json.loads((folder / CARD).read_bytes()))
-            check_weights(folder, card, FORMAT, scenes)
-            del card["format"]
-            check_files(folder, GRAPHS, dict(card.pop("checksums", {})), RELEASED)
-            weights = cls(folder, **card)
+            check_version(folder, "these weights", card["format"], FORMAT)
+            check_trained_on(folder, card, BASE_GROUPS)
+            check_files(folder, GRAPHS, dict(card.get("checksums", {})), RELEASED)
+            weights = cls(folder, card["settings"], card["vocabulary"], card["scale"], card["shift"])
             is_numbered = sorted(weights.vocabulary.values()) == list(range(1, len(weights.vocabulary) + 1))
             if not (is_numbered and are_sound((card["scale"], card["shift"]))):
                 raise damaged(folder / CARD)

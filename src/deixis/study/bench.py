@@ -33,7 +33,6 @@ from deixis.training.engine.run_folder import UNFINISHED, claimed
 from deixis.training.engine.trainer import Trainer, new_finder
 from deixis.training.run import cases_of
 from deixis.training.settings import Settings
-from deixis.vision.image_encoder import scene_fingerprint
 from deixis.vision.scene import Scene
 
 RECORD = "study.json"
@@ -73,9 +72,7 @@ class Bench:
             self.processes.free_memory()
             with replacing(folder / RECORD) as scratch:
                 scratch.write_text(json.dumps({"identity": identity, "cases": sum(map(len, batches))}))
-            Weights(folder, scene_fingerprint(), asdict(settings), Calibration(), {}).save(
-                self.training_data.trained_photos
-            )
+            Weights(folder, asdict(settings), Calibration(), {}).save(self.training_data.trained_photos)
 
     def record(self, trial: Trial) -> dict[str, object]:
         return json.loads((trial.folder / RECORD).read_bytes())
@@ -90,7 +87,7 @@ class Bench:
             asked = self._ask(boxes)
             candidate_sets = {index: candidates for index, (_, candidates) in asked.items() if candidates}
             finder_output = dict(
-                zip(candidate_sets, self._reasoner(trial).reason(list(candidate_sets.values())), strict=True)
+                zip(candidate_sets, self._reasoner(trial).run(list(candidate_sets.values())), strict=True)
             )
             rows = enumerate(self.training_data.val)
             outcomes = (
@@ -108,7 +105,7 @@ class Bench:
         finder, times = self._reasoner(trial), []
         for candidates in candidate_sets[:: max(len(candidate_sets) // TIMED_QUESTIONS, 1)]:
             started = time.perf_counter()
-            finder.reason([candidates])
+            finder.run([candidates])
             times.append(time.perf_counter() - started)
         return float(np.median(times))
 

@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 
 from deixis.boxes import iou
-from deixis.encoders.cache import LABELS
+from deixis.encoders.owlvit.spec import ABSENT_LOGIT, EMBEDDING, LABELS, LOGIT_SCALING, PRESENT_LOGIT
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.grounding.batch import padded
 from deixis.grounding.expression_encoder import subject_terms
@@ -32,7 +32,6 @@ EVERYDAY = frozenset().union(
 MOST_TERMS, MOST_ROWS = 100, 200
 FEWEST_ROWS = 3
 KNOWN_ALREADY = 0.6  # the share of its rows in which a term's own embedding finds the thing
-THERE, NOT_THERE = -1.0, -3.5  # the backbone's usual logits
 RIDGE, FREEDOM, STEPS = 0.15, 0.02, 100
 
 
@@ -70,8 +69,8 @@ class Evidence:
             iou(scene.xyxy / scene.frame, row.boxes).max(axis=1, initial=0)
             for row, scene in zip(rows, scenes, strict=True)
         ]
-        self.embeddings = torch.tensor(padded([scene.regions.embedding for scene in scenes])).float()
-        self.shift, self.scale = torch.tensor(padded([scene.regions.calibration for scene in scenes])).unbind(-1)
+        self.embeddings = torch.tensor(padded([scene.regions[EMBEDDING] for scene in scenes])).float()
+        self.shift, self.scale = torch.tensor(padded([scene.regions[LOGIT_SCALING] for scene in scenes])).unbind(-1)
         self.right = torch.tensor(padded([overlap > 0.5 for overlap in overlaps]))
         self.wrong = torch.tensor(padded([overlap < 0.3 for overlap in overlaps]))
         self.has_target = self.right.any(-1)
@@ -87,7 +86,7 @@ def _fit(evidence: Evidence, own: np.ndarray, label_embeddings: np.ndarray) -> n
     """The embedding moves mostly along the directions in which real nouns differ, so a few rows suffice."""
     start, there = torch.tensor(own).float(), evidence.has_target
     right, wrong = evidence.strongest(start)
-    is_found = (right > wrong - 0.5) & (right > NOT_THERE)
+    is_found = (right > wrong - 0.5) & (right > ABSENT_LOGIT)
     if there.sum() < FEWEST_ROWS or is_found[there].float().mean() >= KNOWN_ALREADY:
         return None
     nouns = torch.tensor(label_embeddings - label_embeddings.mean(axis=0)).float()
@@ -101,8 +100,8 @@ def _fit(evidence: Evidence, own: np.ndarray, label_embeddings: np.ndarray) -> n
     def loss() -> torch.Tensor:
         right, wrong = evidence.strongest(embedding())
         # Another of the same kind may be in any photo, unlabelled, so no one wrong region weighs much.
-        misses = functional.softplus(2 * (THERE - right))[there].sum()
-        false_alarms = functional.softplus(2 * (wrong - NOT_THERE)).log1p().sum()
+        misses = functional.softplus(2 * (PRESENT_LOGIT - right))[there].sum()
+        false_alarms = functional.softplus(2 * (wrong - ABSENT_LOGIT)).log1p().sum()
         total = misses + false_alarms + RIDGE * move.square().sum()
         optimiser.zero_grad()
         total.backward()

@@ -16,8 +16,9 @@ from deixis.boxes import enclosing
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.sources import read_sources
-from deixis.encoders.cache import prepared
+from deixis.encoders.owlvit import prepared
 from deixis.encoders.owlvit.detector import pooled
+from deixis.encoders.owlvit.spec import TEXTURE
 from deixis.encoders.owlvit.vision_tower import Predictions, VisionTower, fit_to_grid
 from deixis.media.photos import read_photo
 from deixis.networks.export import export
@@ -26,7 +27,6 @@ from deixis.networks.region_head import RegionHead
 from deixis.progress import track
 from deixis.runtime import Runtime
 from deixis.vision.image_encoder import PATCHES
-from deixis.vision.scene import TEXTURE_WIDTH
 
 PHOTOS_A_STEP = 8
 INPUTS = ("tokens", "boxes", "cells", "label_logits")
@@ -69,8 +69,8 @@ def train_region_head(lessons: Sequence[Lesson], out: Path, *, epochs: int = 4, 
     variances, axes = torch.linalg.eigh(texture.T.cov())
     head.texture_mean = texture.mean(0)
     # Half whitened: the weak axes count, without drowning the strong ones.
-    spread = variances[-TEXTURE_WIDTH:].sqrt()
-    head.texture_axes = axes[:, -TEXTURE_WIDTH:] / (spread * spread.mean()).sqrt()
+    spread = variances[-TEXTURE.width :].sqrt()
+    head.texture_axes = axes[:, -TEXTURE.width :] / (spread * spread.mean()).sqrt()
     example = {name: value[0] for name, value in inputs.items()} | {"texture": inputs["tokens"][0]}
     export(head, example, dict.fromkeys(example, "n"), ["proposals", "objectness", "principal"], out)
 

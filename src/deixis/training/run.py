@@ -31,7 +31,6 @@ from deixis.training.glossary import learn_glossary
 from deixis.training.settings import Settings, read_settings
 from deixis.training.synthetic.erasing import erased
 from deixis.training.synthetic.rehearsal import rehearsals
-from deixis.vision.image_encoder import scene_fingerprint
 
 
 def train_finder(
@@ -45,7 +44,7 @@ def train_finder(
     """The scores "before" and "after", as far as there are any. Of several processes, all but the first get None."""
     runtime, processes, start = Runtime(threads), start_processes(device, threads), None
     if run.start:
-        start = Weights.open(DEFAULT if run.start == "default" else Path(run.start), scene_fingerprint())
+        start = Weights.open(DEFAULT if run.start == "default" else Path(run.start))
     settings = read_settings(config, start.settings["network"] if start else None)
     settings = settings if seed is None else replace(settings, seed=seed)
     training_data = TrainingData(run, settings, runtime, start)
@@ -114,4 +113,4 @@ def _train(
         save_tensors(finder, out)
         if settings.network.is_exported:
             export_finder(finder, batch_builder.candidates(batches[0][0]), out)
-    return Weights(out, scene_fingerprint(), asdict(settings), start.calibration if start else Calibration(), glossary)
+    return Weights(out, asdict(settings), start.calibration if start else Calibration(), glossary)

@@ -16,6 +16,7 @@ from torch import Tensor
 import deixis
 from deixis.datasets.sources import read_sources
 from deixis.encoders.onnx_graph import Graph
+from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.errors import DeixisError
 from deixis.index.coarse_descriptor import LOOKS, PROJECTION, STEPS, WIDTH, ZERO, Projection, coarse_descriptor
 from deixis.index.coarse_query import MIXES, Cues, cues
@@ -35,7 +36,7 @@ START = {"whole": 0.6, "phrase": 0.6, "noun": 0.6, "label_logit": -0.8}
 
 def fit_projection(scenes: Sequence[Scene], texts: np.ndarray) -> Projection:
     """Reduced-rank regression: the few directions that keep the most of the logits between regions and texts."""
-    scaled = np.concatenate([each.regions.embedding[::4] * each.regions.calibration[::4, 1:] for each in scenes])
+    scaled = np.concatenate([each.regions[EMBEDDING][::4] * each.regions[LOGIT_SCALING][::4, 1:] for each in scenes])
     text_spread = np.cov(texts.T)
     text_spread += UNSEEN_WORDS * np.diag(text_spread).mean() * np.eye(len(text_spread))
     variances, axes = np.linalg.eigh((scaled.T @ scaled / len(scaled)).astype(np.float64))

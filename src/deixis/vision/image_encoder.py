@@ -1,16 +1,18 @@
 """From a photo to its scene."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from PIL import Image
 
-from deixis.encoders import cache
-from deixis.encoders.owlvit.detector import RegionFinder
+from deixis.encoders.colours import ColourEncoder
+from deixis.encoders.owlvit.detector import Detector
+from deixis.encoders.owlvit.spec import FINGERPRINT
 from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid
+from deixis.encoders.regions import Encoder
 from deixis.media.photos import PhotoSource, read_photo
 from deixis.runtime import Runtime
 from deixis.storage import SHIPPED, fingerprint
@@ -28,7 +30,8 @@ RECIPE = 1
 
 
 def scene_fingerprint() -> str:
-    return fingerprint(cache.FINGERPRINT, RECIPE, PATCHES, REGION_HEAD)
+    """Of how scenes are made. Only caches and unfinished runs depend on it; what users store names feature groups."""
+    return fingerprint(FINGERPRINT, RECIPE, PATCHES, REGION_HEAD)
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,11 @@ class ImageEncoder:
         self.quality, self.precision = quality, runtime.precision
         self.fingerprint = scene_fingerprint()
         self._tower = VisionTower(backbone, runtime)
-        self._finder = RegionFinder(REGION_HEAD, runtime)
+        self._detector = Detector(REGION_HEAD, runtime)
+        self._encoders: list[Encoder] = [ColourEncoder()]
 
     def see(self, source: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
-        return self.look(self.prepare(source, channels=channels), boxes=boxes)
+        return self.encode(self.prepare(source, channels=channels), boxes=boxes)
 
     def prepare(self, source: PhotoSource, *, channels: Channels = "rgb") -> PreparedPhoto:
         """All the work that needs no network, so that another thread can do it meanwhile."""
@@ -60,14 +64,17 @@ class ImageEncoder:
         image.save(preview, "JPEG", quality=75)
         return PreparedPhoto(image, photo.width, photo.height, is_blank(photo.image), photo.name, preview.getvalue())
 
-    def look(self, photo: PreparedPhoto, *, boxes: GivenBoxes | None = None) -> Scene:
+    def encode(self, photo: PreparedPhoto, *, boxes: GivenBoxes | None = None) -> Scene:
         frame = np.array([photo.width, photo.height] * 2)
         xyxy = None if boxes is None else checked_boxes(boxes, frame)
-        seen = self._tower.predict(photo.image)
+        predictions = self._tower.predict(photo.image)
         if xyxy is None:
-            regions = self._finder.find(seen, photo.image, frame, always_kept=PATCHES[self.quality] // 2)
+            regions = self._detector.find(predictions, frame, always_kept=PATCHES[self.quality] // 2)
         else:
-            regions = self._finder.describe(seen, photo.image, frame, xyxy)
+            regions = self._detector.describe(predictions, frame, xyxy)
+        shares = (regions.xyxy / frame).clip(0, 1).astype(np.float32)
+        for encoder in self._encoders:
+            regions = replace(regions, features={**regions.features, **encoder.encode(photo.image, shares)})
         return Scene(
             regions,
             photo.width,

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from deixis.encoders.regions import Regions
 from deixis.errors import DeixisError
 from deixis.storage import cache_folder, fingerprint
 from deixis.vision.box_sources import BoxSource
 from deixis.vision.given_boxes import corners_of
 from deixis.vision.image_encoder import ImageEncoder
-from deixis.vision.scene import COLUMNS, Regions, Scene
+from deixis.vision.scene import FORMAT, Scene
 
 
 class StoredScene:
@@ -24,18 +25,10 @@ class StoredScene:
 
     def __init__(self, eye: ImageEncoder, photo: Path, boxes: BoxSource | None = None) -> None:
         self._eye, self._photo, self._source, self.content = eye, photo, boxes, fingerprint(photo)
-        self._folder = cache_folder() / f"scenes-{eye.fingerprint}-{eye.quality}-{eye.precision}"
-
-    @property
-    def file(self) -> Path:
-        return self._file(given=self._source is not None, detected=self._joins_detected)
+        self._folder = cache_folder() / f"scenes-{FORMAT}-{eye.fingerprint}-{eye.quality}-{eye.precision}"
 
     def __call__(self) -> Scene:
-        return self._scene(given=self._source is not None, detected=self._joins_detected)
-
-    @property
-    def _joins_detected(self) -> bool:
-        return self._source is None or self._source.joins_detected
+        return self._scene(given=self._source is not None, detected=self._source is None or self._source.joins_detected)
 
     @cached_property
     def _given(self) -> tuple[np.ndarray, tuple[int, int] | None]:
@@ -60,7 +53,7 @@ class StoredScene:
             scene = _joined(self._scene(given=False, detected=True), self._scene(given=True, detected=False))
         else:
             scene = self._see_given() if given else self._eye.see(self._photo)
-        scene.save(file)
+        scene.save(file, overwrite=True)
         return scene
 
     def _see_given(self) -> Scene:
@@ -68,7 +61,7 @@ class StoredScene:
         (xyxy, frame), photo = self._given, self._eye.prepare(self._photo)
         scale = np.tile(np.divide((photo.width, photo.height), frame), 2) if frame else 1
         try:
-            return self._eye.look(photo, boxes=xyxy * scale)
+            return self._eye.encode(photo, boxes=xyxy * scale)
         except DeixisError as error:
             raise DeixisError(f"{self._photo}: {self._source.name} {error}") from error
 
@@ -90,5 +83,6 @@ def existing_photos(photos: Iterable[Path]) -> list[Path]:
 
 def _joined(detected: Scene, given: Scene) -> Scene:
     """The given boxes come last, and are regions like the others."""
-    columns = {name: np.concatenate([getattr(each.regions, name) for each in (detected, given)]) for name in COLUMNS}
-    return replace(detected, regions=Regions(**columns))
+    added = given.regions.columns()
+    columns = {name: np.concatenate([column, added[name]]) for name, column in detected.regions.columns().items()}
+    return replace(detected, regions=Regions.from_columns(columns, detected.groups))

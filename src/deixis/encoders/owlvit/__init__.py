@@ -1,1 +1,16 @@
-"""The frozen OWL-ViT towers on ONNX Runtime: how they are built, cached and run."""
+"""OWL-ViT, the backbone: it finds the regions, and embeds them and phrases in one space."""
+
+from pathlib import Path
+
+from deixis.encoders import cache
+from deixis.encoders.owlvit.spec import FINGERPRINT
+from deixis.runtime import Precision
+
+
+def prepared(precision: Precision, bundle: Path | None = None) -> Path:
+    def build(folder: Path) -> None:
+        from deixis.encoders.owlvit import building  # slow to import, and needed once
+
+        building.build(folder, precision)
+
+    return cache.prepared(f"backbone-{FINGERPRINT}-{precision}", build, bundle)

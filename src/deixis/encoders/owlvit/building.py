@@ -1,6 +1,5 @@
 """Turns the publisher's weights into the files that deixis runs."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 from tqdm import tqdm
 
 from deixis.encoders.owlvit.graphs import text_tower, vision_tower
-from deixis.encoders.owlvit.spec import REPOSITORY, REVISION
+from deixis.encoders.owlvit.spec import LABELS, REPOSITORY, REVISION
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.hub import fetch
 from deixis.runtime import Precision, Runtime
@@ -22,7 +21,7 @@ WORD_PATTERN = r"'(?:[stmd]|re|ve|ll)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 # BLAS rounds differently on more threads, which would tip int8 weights and so change answers between machines.
 @threadpool_limits.wrap(limits=1, user_api="blas")
-def build(folder: Path, precision: Precision, labels: Sequence[str]) -> None:
+def build(folder: Path, precision: Precision) -> None:
     vocabulary, merges, weights = (
         fetch(REPOSITORY, REVISION, name, "this backbone (613 MB)", WITHOUT_A_NETWORK)
         for name in ("vocab.json", "merges.txt", "model.safetensors")
@@ -34,7 +33,7 @@ def build(folder: Path, precision: Precision, labels: Sequence[str]) -> None:
         np.save(folder / "tokens.npy", table.astype(np.float16))
         onnx.save(text_tower(tensors, precision), folder / "text.onnx")
         bar.update()
-        embeddings = np.concatenate(TextTower(folder, Runtime()).embed([[label] for label in labels]))
+        embeddings = np.concatenate(TextTower(folder, Runtime()).embed([[label] for label in LABELS]))
         np.save(folder / "labels.npy", embeddings)
         bar.update()
         onnx.save(vision_tower(tensors, precision, embeddings), folder / "vision.onnx")

@@ -20,14 +20,14 @@ class Predictions:
     tokens: np.ndarray  # (N, 768)
     texture: np.ndarray  # (N, 768)
     embeddings: np.ndarray  # (N, 512), of unit length
-    calibration: np.ndarray  # (N, 2), see `logits`
+    logit_scaling: np.ndarray  # (N, 2), see `logits`
     labels: np.ndarray  # (N,), the best of the listed nouns
     label_logits: np.ndarray  # (N,)
 
 
-def logits(cosines: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+def logits(cosines: np.ndarray, logit_scaling: np.ndarray) -> np.ndarray:
     """The backbone's own scores (N, P), from the cosines (N, P) between predictions and phrases."""
-    return (cosines + calibration[:, :1]) * calibration[:, 1:]
+    return (cosines + logit_scaling[:, :1]) * logit_scaling[:, 1:]
 
 
 def fit_to_grid(image: Image.Image, patches: int) -> Image.Image:
@@ -55,22 +55,22 @@ class VisionTower:
         y, x = np.divmod(np.arange(rows * columns, dtype=np.int64), columns)
         feed = {"patches": patches.reshape(1, rows * columns, -1), "cells": y * FULL_GRID + x}
         outputs = (output[0] for output in self._session.run(None, feed))
-        tokens, texture, box_logits, embeddings, calibration, label_cosines = outputs
+        tokens, texture, box_logits, embeddings, logit_scaling, label_cosines = outputs
 
         # The box head predicts an offset, in logits, from one patch-sized box at the cell's far corner.
         prior = np.stack([x + 1, y + 1, np.ones_like(x), np.ones_like(x)], axis=1) / FULL_GRID
         centred = 1 / (1 + np.exp(-box_logits) * (1 - prior + 1e-4) / (prior + 1e-4))
         grid = np.array([columns, rows] * 2)
-        shift, scale = calibration.T
+        shift, scale = logit_scaling.T
         scale = np.where(scale > 0, scale + 1, np.exp(np.minimum(scale, 0)))  # ELU + 1
-        calibration = np.stack([shift, scale], axis=1)
+        logit_scaling = np.stack([shift, scale], axis=1)
         return Predictions(
             cells=(np.stack([x, y, x + 1, y + 1], axis=1) / grid).astype(np.float32),
             boxes=centred_to_corners(centred * FULL_GRID / grid).clip(0, 1).astype(np.float32),
             tokens=tokens,
             texture=texture,
             embeddings=embeddings,
-            calibration=calibration,
+            logit_scaling=logit_scaling,
             labels=label_cosines.argmax(axis=1),
-            label_logits=logits(label_cosines.max(axis=1, keepdims=True), calibration)[:, 0],
+            label_logits=logits(label_cosines.max(axis=1, keepdims=True), logit_scaling)[:, 0],
         )

@@ -1,7 +1,6 @@
 """What DGA, CMRIN and SGMN share, and what a head of one's own can start from."""
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -12,11 +11,9 @@ from deixis.grounding.settings import NetworkSettings
 from deixis.grounding.stages import State
 from deixis.networks.gate import Gate
 from deixis.networks.language import WordEncoder, final_states
-from deixis.networks.layers import ABSENT, of_mention, span_means
-from deixis.networks.region_embedding import INPUTS, RegionEmbedding
+from deixis.networks.layers import ABSENT, Batch, of_mention, span_means
+from deixis.networks.region_embedding import RegionEmbedding
 from deixis.networks.spatial import POSITION, position
-
-Batch = Mapping[str, Tensor]
 
 
 class Inputs(NamedTuple):
@@ -63,8 +60,8 @@ class Head(nn.Module):
 
     def forward(self, batch: Batch) -> State:
         is_word = batch["mention_words"][:, 0]
-        embeddings, states = self.words.read(batch["word_vectors"], batch["word_roles"], is_word.sum(-1))
-        objects = self.regions.looks(*(batch[name] for name in INPUTS))
+        embeddings, states = self.words.encode(batch)
+        objects = self.regions.embed(batch)
         inputs = Inputs(
             embeddings,
             states,

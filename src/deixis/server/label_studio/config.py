@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from deixis.answer import Answer, Match
+from deixis.answer import Answer
 from deixis.errors import DeixisError
 from deixis.language.plurals import plural_of
 from deixis.language.words import split_words
+from deixis.results import Match
 
 _BOX_TAGS = ("rectanglelabels", "rectangle")
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from deixis.encoders.groups import BASE_GROUPS
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.errors import DeixisError
 from deixis.grounding.batch import collate
@@ -20,7 +21,6 @@ from deixis.training.data.cases import Case
 from deixis.training.engine.loss import truths
 from deixis.training.settings import Settings
 from deixis.training.synthetic.collage import collage, piece_of
-from deixis.vision.precomputed import SceneWithFeatures
 
 TEXTS_A_CALL = 1000
 MAX_CACHED = 100_000  # about 45 KB each
@@ -86,7 +86,7 @@ class CachingBatchBuilder(BatchBuilder):
         if id(case) in self._kept:
             return self._kept[id(case)][1]
         candidates = super().candidates(case)
-        if len(self._kept) < MAX_CACHED and not isinstance(candidates.scene, SceneWithFeatures):
+        if len(self._kept) < MAX_CACHED and candidates.scene.groups == BASE_GROUPS:
             scene = collage([piece_of(candidates.scene, candidates.regions)])
             self._kept[id(case)] = case, replace(candidates, scene=scene, regions=np.arange(len(scene)))
         return candidates

@@ -8,7 +8,7 @@ from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.instances import ground_truth, instances_for_training
 from deixis.datasets.sources import read_examples, read_sources
-from deixis.encoders.cache import prepared
+from deixis.encoders.owlvit import prepared
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import NEED_INSTANCES, scenes_for
 from deixis.evaluation.overlap import report_overlap

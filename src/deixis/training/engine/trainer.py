@@ -16,7 +16,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.tensorboard import SummaryWriter
 
 from deixis.errors import DeixisError
-from deixis.grounding.batch import visual_features
+from deixis.grounding.batch import collate
 from deixis.networks.heads import build
 from deixis.networks.region_embedding import RegionEmbedding
 from deixis.progress import track
@@ -39,7 +39,7 @@ def new_finder(
     """`labels` are the embeddings of the backbone's labels."""
     torch.manual_seed(settings.seed)
     finder, sample = build(settings.network), (batch_builder.candidates(batch[0]) for batch in batches[:SAMPLE])
-    embeddings = torch.tensor(np.concatenate([visual_features(candidates) for candidates in sample])).float()
+    embeddings = torch.tensor(np.concatenate([collate([each])["embedding"][0] for each in sample])).float()
     for module in finder.modules():
         if isinstance(module, RegionEmbedding):
             module.standardise(embeddings, torch.tensor(labels))

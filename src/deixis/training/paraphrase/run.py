@@ -64,7 +64,7 @@ def train_paraphrases(
         raise DeixisError(f"{data}: the held-out photos have no pairs; they need several captions each.")
     fusions = [train_fusion(lessons, variant, settings) for variant in VARIANTS]
 
-    weights = ParaphraseWeights(out / FOLDER, finder.eye.fingerprint, asdict(settings), language.vocabulary)
+    weights = ParaphraseWeights(out / FOLDER, asdict(settings), language.vocabulary)
     export_language(language, texts[0], words, word_vector, weights.folder)
     for fusion in fusions:
         export_fusion(fusion, lessons[0], weights.folder)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deixis.vision.scene import COLUMNS, Regions, Scene
+from deixis.encoders.groups import BASE_GROUPS
+from deixis.encoders.regions import Regions
+from deixis.vision.scene import Scene
 
 Piece = dict[str, np.ndarray]
 """The columns of some regions, with boxes as shares of the frame."""
@@ -16,5 +18,5 @@ def piece_of(scene: Scene, rows: np.ndarray | slice) -> Piece:
 
 
 def collage(pieces: Sequence[Piece]) -> Scene:
-    columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in COLUMNS}
-    return Scene(Regions(**columns), width=1, height=1, fingerprint="collage")
+    columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return Scene(Regions.from_columns(columns, BASE_GROUPS), width=1, height=1, fingerprint="collage")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from deixis.boxes import area, iou, nms, share_inside
-from deixis.encoders.colours import NAMES, name_shares
+from deixis.encoders.colours import COLOURS, NAMES, name_shares
 from deixis.language.plurals import plural_of
 from deixis.training.data.cases import Case, Layout, SceneSource
 
@@ -222,7 +222,7 @@ class Describer:
             return None
         scene = self.layout.scene()
         nearest = iou(self.layout.boxes[kin], scene.xyxy / scene.frame).argmax(axis=1)
-        shares = name_shares(scene.regions.colours[nearest])
+        shares = name_shares(scene.regions[COLOURS][nearest])
         colour = shares[kin == target].argmax()
         clearly = shares[:, colour] > 0.4
         if not clearly.any() or clearly.all() or (shares[~clearly, colour] > 0.15).any():

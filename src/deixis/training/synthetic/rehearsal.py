@@ -4,8 +4,8 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from deixis.encoders.cache import LABELS
 from deixis.encoders.colours import NAMES
+from deixis.encoders.owlvit.spec import LABELS
 from deixis.errors import DeixisError
 from deixis.language import lexicon, parse
 from deixis.training.data.cases import Case, SceneSource

@@ -1,0 +1,92 @@
+"""Matches, and the trace of how they were found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from deixis.drawing import Mark
+from deixis.language import Expression, SubExpression
+from deixis.vision.scene import Scene
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Match:
+    xyxy: Box
+    """(x1, y1, x2, y2), in pixels of the upright original photo."""
+    confidence: float
+    """The chance that this box fits the description."""
+    label: str
+    index: int | None = None
+    """Which of the scene's regions, or of the boxes given to `see`. None for a box around several."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"xyxy": [round(x, 2) for x in self.xyxy], "confidence": round(self.confidence, 4), "label": self.label}
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One step of reasoning over the trace's K nodes. Arrays hold the visual graph, then the categorical."""
+
+    sub_expression: SubExpression
+    gates: np.ndarray
+    """(2, K): which nodes each graph's gate left on."""
+    node_weights: np.ndarray
+    """(2, K): zero outside the step's sub-graph."""
+    edge_weights: np.ndarray
+    """(2, K, K): how much node i took from node j."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Why: the parse, each chunk's box, and the gates and weights of each step."""
+
+    expression: Expression
+    chunk_boxes: tuple[Box | None, ...]
+    """For each chunk. A place, such as "the left", has none."""
+    xyxy: np.ndarray
+    """(K, 4): the nodes that were reasoned over."""
+    labels: tuple[str, ...]
+    steps: tuple[Step, ...]
+    """In the order in which they ran: by default, the last sub-expression first."""
+    presence: float
+    """The chance that the thing is in the photo at all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grounding:
+    """The data of an answer. False when the thing is not there."""
+
+    text: str
+    matches: tuple[Match, ...]
+    """Best first; empty when the thing is not there."""
+    closest: Match | None
+    """The best candidate, even when the thing is not there. None only if the scene has no region."""
+    ambiguous: bool
+    """Whether another object fits about as well as the best."""
+    trace: Trace = field(repr=False)
+    scene: Scene = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.matches)
+
+    @property
+    def best(self) -> Match | None:
+        return self.matches[0] if self.matches else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that `--json` prints."""
+        return self.scene.heading() | {"text": self.text, "matches": [match.to_dict() for match in self.matches]}
+
+    def marks(self, *, explain: bool = False) -> list[Mark]:
+        """What to draw. `explain` adds the boxes of the other things that the description names."""
+        marks = [Mark(match.xyxy, f"{self.text} {match.confidence:.0%}") for match in self.matches]
+        if not marks:
+            return [Mark(None, f"not there: {self.text}")]
+        expression = self.trace.expression
+        for index, box in enumerate(self.trace.chunk_boxes if explain else ()):
+            if box and index != expression.subject:
+                marks.append(Mark(box, expression.phrase(index), faint=True))
+        return marks
