@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from deixis import DeixisError
-from deixis.cli.pictures import MOST_FIGURES, draw_reasoning
+from deixis.cli.outputs import MOST_FIGURES, draw_reasoning
 from deixis.drawing import PALETTE
 from deixis.explaining import describe, draw_figure
 from deixis.explaining.curves import curves

@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from deixis.cli import find, label, same, search, serve, study, train
+from deixis.cli import evaluate, find, index, label, same, search, serve, study, train
 from deixis.errors import DeixisError
 
 app = typer.Typer(
@@ -20,13 +20,13 @@ COMMANDS = (
     find.parse,
     same.same,
     same.group,
-    search.index,
+    index.index,
     search.search,
     label.label,
     serve.serve,
     find.prepare,
     train.train,
-    train.evaluate,
+    evaluate.evaluate,
     study.study,
 )
 for command in COMMANDS:

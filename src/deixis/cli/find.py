@@ -10,8 +10,7 @@ from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
-from deixis.cli.pictures import check_photo, draw_on, draw_reasoning
-from deixis.cli.streams import printing_beside
+from deixis.cli.outputs import check_photo, draw_on, draw_reasoning, printing_beside
 
 
 def find(

@@ -7,10 +7,9 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 import deixis
-from deixis.cli.folders import Every, Exclude, Ray, tell_skipped
+from deixis.cli.index import Every, Exclude, IndexLocation, Ray, tell_skipped
 from deixis.cli.options import Device, ModelFolder, Overwrite, Quality, Threads
-from deixis.cli.search import IndexLocation
-from deixis.cli.streams import printing_beside
+from deixis.cli.outputs import printing_beside
 
 
 def label(

@@ -7,8 +7,7 @@ from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
-from deixis.cli.pictures import check_photo, draw_on
-from deixis.cli.streams import printing_beside
+from deixis.cli.outputs import check_photo, draw_on, printing_beside
 
 
 def same(

@@ -1,4 +1,4 @@
-"""The commands `index` and `search`."""
+"""The command `search`."""
 
 import json
 from collections.abc import Iterator
@@ -9,47 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 import deixis
-from deixis.cli.folders import Every, Exclude, Ray, tell_skipped
-from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Quality, Threads
-from deixis.cli.streams import printing_beside
-from deixis.errors import DeixisError
+from deixis.cli.index import IndexLocation
+from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Threads
+from deixis.cli.outputs import printing_beside
 
 if TYPE_CHECKING:
     from deixis.index.hit import Hit
-
-IndexLocation = Annotated[
-    str | None,
-    Option("--index", metavar="DIR", help="A folder or URI. By default $DEIXIS_INDEX, or else .deixis-index."),
-]
-
-
-def index(
-    folder: Annotated[Path, Argument(metavar="FOLDER", readable=False)],
-    location: IndexLocation = None,
-    every: Every = None,
-    exclude: Exclude = None,
-    ray: Ray = None,
-    forget: Annotated[bool, Option("--forget", help="Take the folder's photos out of the index.")] = False,
-    model: ModelFolder = None,
-    quality: Quality = "fast",
-    threads: Threads = None,
-    device: Device = "cpu",
-) -> None:
-    """See every photo under a folder once, for `search` and `label`. A rerun takes only what has changed."""
-    from deixis.index.core import Index
-
-    opened = Index(location, partial(deixis.load, model, quality=quality, threads=threads, device=device))
-    if forget and exclude:
-        raise DeixisError("--forget: takes no --exclude; to drop the files that match, leave out --forget.")
-    if forget:
-        print(f"{opened.location}: {opened.forget(folder)} removed")
-        return
-    report = opened.update(folder, every, ray, exclude=exclude or ())
-    tell_skipped(report.skipped)
-    print(
-        f"{opened.location}: {report.added} added, {report.changed} changed, {report.removed} removed, "
-        f"{report.unchanged} unchanged, {len(report.skipped)} skipped"
-    )
 
 
 def search(

@@ -5,14 +5,12 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from deixis.datasets.refer import Refer
 from deixis.evaluation.outcomes import Outcome
 from deixis.grounding.weights import CARD, DEFAULT, GLOSSARY, TENSORS
 from deixis.model import Model
-from deixis.storage import Guard, among, fingerprint, real_path
+from deixis.storage import Guard, fingerprint
 
 FORMAT = 1
-RESULTS = (".jsonl", ".html", ".svg")  # no file of a benchmark's or a model's folder ends so
 
 
 def configuration_of(model: Model, boxes: str) -> dict[str, object]:
@@ -27,18 +25,6 @@ def configuration_of(model: Model, boxes: str) -> dict[str, object]:
         "precision": model.eye.precision,
         "boxes": boxes,
     }
-
-
-def evaluation_guard(overwrite: bool, sources: Iterable[Path | None], photos: Iterable[Path | None] = ()) -> Guard:
-    """`sources` are the files and folders that the evaluation reads."""
-    given = list(filter(None, sources))
-    places = [real_path(refs.folder if (refs := Refer.at(each)) else each) for each in given]
-
-    def is_data(path: Path) -> bool:
-        real = real_path(path)
-        return among(given)(path) or (real.suffix not in RESULTS and any(map(real.is_relative_to, places)))
-
-    return Guard(overwrite, {"one of the data's photos": among(set(photos)), "the data itself": is_data})
 
 
 def are_predictions(path: Path) -> bool:

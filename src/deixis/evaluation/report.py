@@ -5,7 +5,6 @@ import io
 import random
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
-from pathlib import Path
 
 import numpy as np
 
@@ -13,11 +12,11 @@ from deixis.boxes import enclosing
 from deixis.drawing import Mark, draw_marks
 from deixis.evaluation.expression_types import hops, kinds, length
 from deixis.evaluation.outcomes import Outcome
-from deixis.evaluation.rules import score_by_rules
+from deixis.evaluation.rules import BenchmarkScores
 from deixis.evaluation.scores import calibration_error, grouped, reliability, share_of
 from deixis.language import Expression
 from deixis.media.photos import read_photo
-from deixis.storage import Guard, marked
+from deixis.storage import marked
 
 PAGE = "report.html"
 TITLE = "<title>deixis evaluation</title>"
@@ -31,13 +30,10 @@ td, th { padding: .15rem .7rem .15rem 0; text-align: left; font-variant-numeric:
 figure { margin: 0 } img { width: 100%; aspect-ratio: 1; object-fit: contain }
 """
 
-
-def check_report(folder: Path, guard: Guard) -> None:
-    guard.check(folder / PAGE, marked(TITLE.encode()))
+is_report = marked(TITLE.encode())
 
 
-def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str, guard: Guard) -> Path:
-    scored = score_by_rules(outcomes, boxes)
+def report_page(outcomes: Sequence[Outcome], scored: BenchmarkScores, boxes: str) -> str:
     single = [each for each in outcomes if each.has_one_answer]
     scores = [
         (dataset, name.replace("_", " "), score, score.rows)
@@ -55,7 +51,7 @@ def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str, guard: G
     failures = [each for each in single if not each.is_right]
     failures += [each for each in outcomes if each.matches and not len(each.truth)]
     shown = random.Random(0).sample(failures, min(GALLERY, len(failures)))
-    page = (
+    return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"{TITLE}<style>{STYLE}</style>"
         f"<h1>Evaluation of {len(outcomes):,} rows</h1><p>Boxes: {escape(boxes)}</p><main>"
@@ -63,8 +59,6 @@ def write_report(outcomes: Sequence[Outcome], folder: Path, boxes: str, guard: G
         + f"</main><h2>Failures: {len(shown)} of {len(failures):,}, drawn at random</h2>"
         + f'<div class="gallery">{"".join(map(_figure, shown))}</div></html>'
     )
-    guard.write(folder / PAGE, [page.encode()], marked(TITLE.encode()))
-    return folder / PAGE
 
 
 def reliability_plot(outcomes: Sequence[Outcome]) -> str:

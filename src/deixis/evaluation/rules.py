@@ -21,7 +21,7 @@ Test = Callable[[Outcome], bool | None]
 
 @dataclass(frozen=True)
 class Rule:
-    wording: str
+    description: str
     tests: dict[str, Test] = field(default_factory=dict)
 
 
@@ -83,7 +83,7 @@ RULES: dict[Benchmark | None, Rule] = {
 
 
 @dataclass(frozen=True)
-class Scored:
+class BenchmarkScores:
     datasets: Summary
     rules: dict[str, str]
     """For each dataset, the scores that its owners report, in words."""
@@ -91,17 +91,17 @@ class Scored:
     """Flickr30k Entities' recalls for each type of phrase. A phrase counts under each of its types."""
 
 
-def score_by_rules(outcomes: Sequence[Outcome], boxes: str = "detected") -> Scored:
+def score_by_rules(outcomes: Sequence[Outcome], boxes: str = "detected") -> BenchmarkScores:
     """`summarise`, with each benchmark's own scores, and `reachable`: some region of the scene is right."""
     datasets, rules, types = summarise(outcomes), {}, {}
     for dataset, rows in grouped(outcomes, lambda each: [each.example.dataset]).items():
         benchmark = rows[0].example.benchmark
         rule = SAME_OBJECT if benchmark == "ref-reasoning" and boxes in TRUTH else RULES[benchmark]
         datasets[dataset] |= _shares(rows, {"reachable": _reachable} | rule.tests)
-        rules[dataset] = rule.wording
+        rules[dataset] = rule.description
         for kind, of_kind in sorted(grouped(rows, lambda each: each.example.types).items()):
             types[kind] = _shares(of_kind, rule.tests)
-    return Scored(datasets, rules, types)
+    return BenchmarkScores(datasets, rules, types)
 
 
 def _shares(rows: Sequence[Outcome], tests: dict[str, Test]) -> dict[str, Share]:

@@ -1,7 +1,8 @@
-"""The photo that a command reads, and the picture that `--draw` writes."""
+"""The picture that `--draw` writes, and where a command prints meanwhile."""
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,3 +45,10 @@ def draw_reasoning(photo: Path, answers: Sequence["Answer"], out: Path, guard: "
         draw_on(photo, answers[0].scene, [answer.marks(explain=True) for answer in answers], out, guard)
     else:
         save_drawing(draw_figure(read_photo(photo).image, [describe(answer) for answer in answers]), out, guard)
+
+
+def printing_beside(output: Path | None) -> AbstractContextManager[object]:
+    """If the output is /dev/stdout, what the block prints goes to stderr."""
+    from deixis.storage import descriptor
+
+    return redirect_stdout(sys.stderr if output and descriptor(output) == 1 else sys.stdout)
