@@ -1,5 +1,7 @@
 """From the network's scores to an answer."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from deixis.answer import Answer
@@ -8,8 +10,8 @@ from deixis.encoders.owlvit.spec import LABELS
 from deixis.grounding.calibration import Calibration
 from deixis.grounding.candidates import names_subject
 from deixis.grounding.inference import FinderOutput
-from deixis.grounding.plurals import SINGULARS
 from deixis.language import Expression
+from deixis.language.plurals import singular_of
 from deixis.results import Box, Match, Step, Trace
 from deixis.vision.scene import Scene
 
@@ -25,6 +27,13 @@ def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
 
 
 def decide(output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None) -> Answer:
+    return decide_with_rejected(output, calibration, limit, min_confidence)[0]
+
+
+def decide_with_rejected(
+    output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None
+) -> tuple[Answer, Iterator[Match]]:
+    """Also the objects that fell short, best first."""
     candidates = output.candidates
     scene, expression = candidates.scene, candidates.encoded.expression
     xyxy = scene.xyxy[candidates.regions] if scene.given_boxes else _refined(output) * scene.frame
@@ -46,7 +55,7 @@ def decide(output: FinderOutput, calibration: Calibration, limit: int | None, mi
         order = _separate_objects(xyxy, ranks, np.arange(len(fit)), scene.given_boxes)
 
     noun, is_named = expression.noun(expression.subject), names_subject(candidates)
-    noun = SINGULARS.get(noun, noun) if expression.plural and not together else noun
+    noun = singular_of(noun) if expression.plural and not together else noun
 
     def match(node: int) -> Match:
         label = noun if noun and is_named[node] else labels[node]
@@ -68,7 +77,8 @@ def decide(output: FinderOutput, calibration: Calibration, limit: int | None, mi
     )
     chunk_boxes = _chunk_boxes(output, _box(xyxy[order[0]]))
     trace = Trace(expression, chunk_boxes, candidates.boxes * scene.frame, labels, steps, presence)
-    return Answer(expression.text, tuple(map(match, kept[:limit])), match(order[0]), bool(ambiguous), trace, scene)
+    answer = Answer(expression.text, tuple(map(match, kept[:limit])), match(order[0]), bool(ambiguous), trace, scene)
+    return answer, (match(node) for node in order if node not in kept)
 
 
 def _box(xyxy: np.ndarray) -> Box:

@@ -10,25 +10,12 @@ import numpy as np
 from deixis.encoders.colours import NAMES
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.language import Expression
+from deixis.language.lexicon import COLOUR_NAMES, OTHER_SIDE
 
 FEW = 4
 WHOLE_WORDS = 11  # about what fits in the text tower's 16 tokens
-SIDES = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand"}
-OTHER_SIDE = SIDES | {right: left for left, right in SIDES.items()}
 # The backbone judges appearance. Hiding sides from it also makes a mirrored training case exact.
 UNSEEN = {*OTHER_SIDE, "a", "an", "the", ",", "every", "all", "each", "no"}
-COLOUR_WORDS = {name: name for name in NAMES} | {
-    "gray": "grey",
-    "silver": "grey",
-    "tan": "beige",
-    "khaki": "beige",
-    "cream": "beige",
-    "navy": "blue",
-    "teal": "blue",
-    "maroon": "red",
-    "gold": "yellow",
-    "violet": "purple",
-}
 WORD_ROLES = 6
 # Columns of `mention_kinds`.
 IS_WHOLE, HAS_NOUN, IS_PLACE, IS_PLURAL, IS_DENIED = range(5)
@@ -81,7 +68,7 @@ class ExpressionEncoder:
         words, steps = expression.words, expression.sub_expressions
         phrases, nouns = self._mention_vectors(expression, embedding)
         mention_words, mention_kinds, step_words, word_roles = _structure(expression)
-        word_colours = np.array([[COLOUR_WORDS.get(word) == name for name in NAMES] for word in words])
+        word_colours = np.array([[COLOUR_NAMES.get(word) == name for name in NAMES] for word in words])
         return EncodedExpression(
             expression=expression,
             word_vectors=tuple(map(self._word_vector, words)),

@@ -7,13 +7,10 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from deixis.encoders.owlvit.spec import LABELS
 from deixis.errors import DeixisError
 from deixis.grounding.inference import FinderOutput
 from deixis.language import Expression, parse
-from deixis.language.plurals import plural_of
-
-SINGULARS = {plural_of(label): label for label in LABELS}
+from deixis.language.plurals import singular_of
 
 
 def singulars_of(expressions: Sequence[Expression]) -> dict[int, Expression]:
@@ -22,7 +19,7 @@ def singulars_of(expressions: Sequence[Expression]) -> dict[int, Expression]:
     for index, expression in enumerate(expressions):
         if expression.plural and (noun := expression.noun(expression.subject)):
             with suppress(DeixisError):
-                nouns[index] = parse(SINGULARS.get(noun, noun))
+                nouns[index] = parse(singular_of(noun))
     return nouns
 
 

@@ -14,21 +14,10 @@ import numpy as np
 
 from deixis.grounding.expression_encoder import HAS_NOUN, IS_DENIED, IS_PLACE, EncodedExpression
 from deixis.index.coarse_descriptor import FOLDER, PARTS, Projection, shipped_projection
+from deixis.language.lexicon import DIRECTIONS, MIDDLE
 
 MIXES = FOLDER / "mixes.json"
 MAX_ANCHORS = 6
-# Across the frame and down it.
-DIRECTIONS = {
-    word: direction
-    for words, direction in {
-        "left leftmost lefthand": (-1, 0),
-        "right rightmost righthand": (1, 0),
-        "top topmost upper uppermost highest above over atop": (0, -1),
-        "bottom lower lowest under underneath beneath below": (0, 1),
-    }.items()
-    for word in words.split()
-}
-MIDDLE = {"middle", "center", "centre", "central", "between"}
 NEAR = {"front", "foreground", "closest", "nearest", "big", "bigger", "biggest", "large", "larger", "largest"}
 FAR = {"back", "background", "behind", "farthest", "furthest", "small", "smaller", "smallest"}
 

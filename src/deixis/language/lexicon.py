@@ -1,11 +1,13 @@
 """The kinds of content word that the parser tells apart. A word in no list is taken for a noun."""
 
 from deixis.language.grammar import word_set
+from deixis.language.plurals import plural_of
 
 
 def _with_plurals(words: str) -> frozenset[str]:
+    """People also write wrong plurals, such as "sheeps", so some lists name those too."""
     singulars = word_set(words)
-    return singulars | {word + ("es" if word.endswith(("s", "ch", "sh", "x")) else "s") for word in singulars}
+    return singulars | set(map(plural_of, singulars))
 
 
 POSITIONS = word_set("""
@@ -15,15 +17,33 @@ POSITIONS = word_set("""
 DISTANCES = word_set("""
     closest nearest farthest furthest closer nearer farther further close adjacent highest lowest higher
 """)
+_SIDES = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand"}
+OTHER_SIDE = _SIDES | {right: left for left, right in _SIDES.items()}
+MIDDLE = word_set("middle center centre central between")
+# A step across the frame and down it.
+DIRECTIONS = (
+    dict.fromkeys(_SIDES, (-1, 0))
+    | dict.fromkeys(_SIDES.values(), (1, 0))
+    | dict.fromkeys(word_set("top topmost upper uppermost highest above over atop"), (0, -1))
+    | dict.fromkeys(word_set("bottom lower lowest under underneath beneath below"), (0, 1))
+)
 FRAME_PARTS = word_set("corner side edge row column distance oclock")
 FRAMES = word_set("picture pic photo photograph image frame scene shot view")
 PARTS = word_set("""
     corner side edge end part portion section half area inside outside tip surface profile bit sliver rest
 """)
 
-COLOURS = word_set("""
-    black white red green blue yellow brown orange pink purple gray grey tan beige gold golden silver maroon
-    navy teal turquoise violet burgundy khaki blond blonde cream aqua lavender magenta olive peach lime neon
+# A colour word's basic colour, as `encoders.colours.NAMES` spells it.
+COLOUR_NAMES = {
+    word: words.split()[0]
+    for words in (
+        *("black", "white", "green", "brown", "orange", "pink", "red maroon", "yellow gold", "purple violet"),
+        *("grey gray silver", "beige tan khaki cream", "blue navy teal"),
+    )
+    for word in words.split()
+}
+COLOURS = frozenset(COLOUR_NAMES) | word_set("""
+    golden turquoise burgundy blond blonde aqua lavender magenta olive peach lime neon
     bronze camo camouflage plaid rainbow dark light pale bright color colour colored coloured colorful
     multicolored multi
 """)
@@ -58,28 +78,30 @@ STAND_INS = word_set("""
     slice slices spot space blob shape number whatever way place anywhere
 """)
 
-PLAIN_PEOPLE = word_set("man woman guy girl boy lady person kid child dude")
+MALE, FEMALE = word_set("man guy boy"), word_set("woman lady girl")
+PLAIN_PEOPLE = MALE | FEMALE | word_set("person kid child dude")
 PEOPLE = _with_plurals("""
     man woman guy girl boy lady person kid child baby dude gal chick toddler teen teenager adult male female
     gentleman player batter catcher pitcher umpire ump referee skier snowboarder surfer skater skateboarder
     rider biker cyclist driver passenger worker chef cook officer cop policeman soldier bride groom mother mom
     father dad son daughter grandma grandpa friend spectator runner goalie coach jockey student doctor nurse
-    waiter waitress traveler pedestrian someone somebody human infant brunette redhead fellow
-""") | word_set("men women people children ladies babies gentlemen")
+    waiter waitress traveler pedestrian someone somebody human infant brunette redhead fellow persons babys
+""")
 ANIMALS = _with_plurals("""
     animal dog puppy cat kitten kitty horse pony cow bull calf sheep lamb ram goat elephant giraffe zebra bear
     cub teddy bird duck goose chicken hen pigeon parrot seagull donkey pig deer monkey rabbit
-""") | word_set("puppies calves geese cattle")
+    sheeps deers gooses calfs puppys kittys ponys teddys
+""") | {"cattle"}
 CLOTHES = _with_plurals("""
     shirt tshirt tee jacket coat sweater sweatshirt hoodie hood vest suit dress skirt blouse jersey uniform
     outfit apron robe gown tux tuxedo blazer wetsuit bikini swimsuit hat cap helmet beanie visor bandana
     headband scarf tie necktie glove shoe boot sneaker sandal sock sleeve pant trouser belt mask polo costume
-    necklace earring bracelet backpack
+    necklace earring bracelet backpack scarfs
 """) | word_set("jeans shorts khakis glasses sunglasses goggles shades clothes clothing attire gear leggings")
 BODY_PARTS = _with_plurals("""
     head face hair beard mustache ponytail eye ear nose mouth tongue neck shoulder arm elbow hand finger
-    thumb wrist leg knee lap chest belly torso body butt tail trunk tusk horn paw mane wing back
-""") | word_set("foot feet teeth")
+    thumb wrist leg knee lap chest belly torso body butt tail trunk tusk horn paw mane wing back foot teeth bodys bellys
+""")
 MARKINGS = _with_plurals("""
     stripe dot spot logo letter lettering number word writing text print pattern design collar button pocket
     trim flower star zipper
@@ -88,16 +110,9 @@ MARKINGS = _with_plurals("""
 # "A slice of pizza" is pizza to a detector. One portion is one thing, however many it is made of.
 PORTIONS = _with_plurals("""
     slice piece bit chunk hunk half part portion section sliver bunch stack pile heap set cluster bundle row
-    patch loaf stalk sprig clump kind type sort sheet batch amount
-""") | word_set("halves loaves")
-GROUPS = _with_plurals("group pair couple herd flock crowd team lot number trio")
-
-IRREGULAR_PLURALS = word_set("men women people children gentlemen policemen feet teeth geese mice cattle")
-SINGULARS_IN_S = word_set("""
-    jeans pants shorts trousers khakis leggings overalls pajamas glasses sunglasses eyeglasses goggles shades
-    scissors shears tongs pliers binoculars headphones clothes stairs lens gas canvas tennis christmas series
-    species news mercedes thermos chassis iris trellis capris
+    patch loaf stalk sprig clump kind type sort sheet batch amount halfs loafs
 """)
+GROUPS = _with_plurals("group pair couple herd flock crowd team lot number trio")
 
 # Compounds that are kept whole although their first word looks like a modifier or a verb.
 _COMPOUNDS = """
@@ -116,7 +131,7 @@ _COMPOUNDS = """
     fire place, lady bug, girl scout, boy scout, child seat, man hole, parking spot, parking space
 """
 COMPOUNDS = frozenset(
-    (first, second + ending) for first, second in map(str.split, _COMPOUNDS.split(",")) for ending in ("", "s", "es")
+    (first, form) for first, second in map(str.split, _COMPOUNDS.split(",")) for form in (second, plural_of(second))
 )
 
 # Nouns that end like a participle or an adjective.

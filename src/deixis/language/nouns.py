@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from deixis.language import grammar, lexicon
+from deixis.language.plurals import singular_of
 from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
 _NOT_IN_A_COMPOUND = (
@@ -107,7 +108,4 @@ def _stated_count(counted: Sequence[str], noun_is_plural: bool) -> int | None:
 
 
 def _is_plural(word: str) -> bool:
-    if word in lexicon.IRREGULAR_PLURALS:
-        return True
-    is_singular = word in lexicon.SINGULARS_IN_S or word.endswith(("ss", "us")) or len(word) < 3
-    return word.endswith("s") and not is_singular and kind_of(word) in NOUN_KINDS
+    return word == "cattle" or (singular_of(word) != word and kind_of(word) in NOUN_KINDS)

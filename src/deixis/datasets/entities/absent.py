@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from deixis.datasets.entities.pairs import normalised
 from deixis.datasets.example import Example
-from deixis.language.grammar import word_set
+from deixis.language import lexicon
 
 TRIES = 6
 # Captions rarely pass over these. They do pass over clothes, body parts and scenery.
 NOTICED = {"people", "animals", "vehicles", "instruments"}
-MALE = word_set("man boy guy gentleman male")
-FEMALE = word_set("woman girl lady female")
+MALE, FEMALE = lexicon.MALE | {"gentleman", "male"}, lexicon.FEMALE | {"female"}
 
 
 def absent_mentions(

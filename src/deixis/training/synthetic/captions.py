@@ -10,13 +10,13 @@ import numpy as np
 from deixis.boxes import iou, share_inside
 from deixis.datasets import Example
 from deixis.datasets.negatives import COLOURS
+from deixis.language.lexicon import FEMALE, MALE
 
 ARTICLES = {"a", "an", "the", "his", "her", "their", "one", "another", "some"}
 LINKS = {"in", "with", "wearing", "holding", "on", "carrying", "riding", "sitting", "standing"}
 CASUAL = {"man": "guy", "woman": "lady", "boy": "kid", "girl": "kid", "child": "kid"}
 TOPS = {"shirt", "t-shirt", "jacket", "coat", "sweater", "dress", "top", "jersey", "suit", "hoodie", "vest"}
 OPTIONAL = {"hat", "cap", "helmet", "glasses", "sunglasses", "beard", "tie", "backpack", "scarf", "apron"}
-FEMALE, MALE = {"woman", "lady", "girl"}, {"man", "guy", "boy"}
 MAX_WORDS = 18
 
 

@@ -28,7 +28,7 @@ UNTELLING = lexicon.PLAIN_PEOPLE | word_set("""
     young little small large adult male female shirt t-shirt top pants clothes clothing outfit hair head hand hands
     face arm arms leg shoes wearing wears dressed standing stands holding holds looking looks something dark light
 """)
-SEXES = dict.fromkeys(("man", "guy", "boy"), "he") | dict.fromkeys(("woman", "lady", "girl"), "she")
+SEXES = dict.fromkeys(lexicon.MALE, "he") | dict.fromkeys(lexicon.FEMALE, "she")
 
 
 def _telling(text: str) -> set[str]:
