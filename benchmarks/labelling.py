@@ -35,7 +35,7 @@ def main() -> None:
 
     model, files = deixis.load(threads=options.threads), walk(options.folder).files
     stored = Index(options.index, model).stored(options.folder, files)
-    if not (photos := [options.folder / file.path for file in files if file in stored]):
+    if not (photos := [options.folder / file.path for file in files if stored.fresh_digest(file.path)]):
         sys.exit(f"{options.index}: holds nothing of {options.folder}; index it first.")
     pipeline, chooser = Transformers(options.threads), random.Random(0)
     pipeline.find(photos[0], "a warm start")

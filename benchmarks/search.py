@@ -20,13 +20,13 @@ from indexing import full_size_jpegs
 
 import deixis
 from deixis.boxes import iou, mirrored
-from deixis.collection.encoding import Seen
+from deixis.collection.encoding import MediaItem
 from deixis.datasets import read_examples
 from deixis.encoders.owlvit.spec import EMBEDDING
 from deixis.evaluation.expression_types import hops
 from deixis.index.coarse_query import coarse_query
 from deixis.index.schema import to_row
-from deixis.index.search import least_score, score
+from deixis.index.search import min_score, score
 from deixis.index.shortlist import Shortlist
 from deixis.index.store import Store
 from deixis.index.update import Writer
@@ -34,7 +34,6 @@ from deixis.language import parse
 from deixis.media.folders import File
 from deixis.progress import track
 from deixis.vision.image_encoder import PATCHES
-from deixis.vision.scene import rounded
 
 
 def val_rows(data):
@@ -50,7 +49,7 @@ def queries(data, count):
 
 def stored_rows(store, keys):
     for start in range(0, len(keys), 128):
-        yield from store.rows(keys[start : start + 128]).values()
+        yield from store.rows(keys[start : start + 128]).items()
 
 
 def enlarge(real, large, size):
@@ -58,12 +57,14 @@ def enlarge(real, large, size):
     keys, done = real.scan(["key"])["key"].to_pylist(), large.count() if large.exists() else 0
     writer, noise = Writer(large, "fast"), np.random.default_rng(done).normal(0, 0.01, (4096, 512)).astype(np.float32)
     rows = stored_rows(real, [keys[number % len(keys)] for number in range(done, size)])
-    for number, row in enumerate(track(rows, "Repeating scenes", size - done), done):
-        scene, start = row.scene, number * 31 % 3000
-        embedding = rounded(scene.regions[EMBEDDING] + noise[start : start + len(scene)], "embedding")
+    for number, (_, row) in enumerate(track(rows, "Repeating scenes", size - done), done):
+        scene, start = row.data, number * 31 % 3000
+        embedding = EMBEDDING.rounded(scene.regions[EMBEDDING] + noise[start : start + len(scene)])
         xyxy = mirrored(scene.xyxy / scene.frame) * scene.frame if number // len(keys) % 2 else scene.xyxy
-        scene = replace(scene, regions=replace(scene.regions, embedding=embedding, xyxy=xyxy))
-        writer.add(to_row(Path("/repeated"), Seen(File(f"{number}.jpg", 0, 0), scene), 0, None))
+        scene = replace(
+            scene, regions=replace(scene.regions, features=scene.regions.features | {EMBEDDING: embedding}, xyxy=xyxy)
+        )
+        writer.add(to_row(Path("/repeated"), MediaItem(File(f"{number}.jpg", 0, 0), scene), 0, None))
     writer.commit()
     large.compact()
 
@@ -101,9 +102,11 @@ def recall(options, model):
     def top(text, **settings):
         return [hit.key for hit in index.search(text, **settings)]
 
-    def share(found, wanted):
+    def share(found, expected):
         return (
-            100 * sum(len({*found[text]} & {*keys}) for text, keys in wanted.items()) / sum(map(len, wanted.values()))
+            100
+            * sum(len({*found[text]} & {*keys}) for text, keys in expected.items())
+            / sum(map(len, expected.values()))
         )
 
     best = {text: top(text, shortlist=len(index)) for text in track(texts, "Exhaustive")}
@@ -128,14 +131,14 @@ def every_photo(model, store, texts):
         dict(zip(*shortlist.best(coarse_query(each), store.count())[:2], strict=True)) for each in encoded_expressions
     ]
     scores, confidences = ({text: {} for text in texts} for _ in range(2))
-    floor = least_score(len(coarse_scores[0]))
+    floor = min_score(len(coarse_scores[0]))
     rows, again = tee(track(stored_rows(store, list(coarse_scores[0])), "Every photo", len(coarse_scores[0])))
-    for row, answers in zip(rows, model.find_across((row.scene for row in again), texts), strict=True):
+    for (key, _), answers in zip(rows, model.find_across((row.data for _, row in again), texts), strict=True):
         for answer, text, encoded, coarse_score in zip(answers, texts, encoded_expressions, coarse_scores, strict=True):
             if answer:
-                confidences[text][row.key] = answer.best.confidence
-                if (points := score(float(coarse_score[row.key]), answer, encoded)) >= floor:
-                    scores[text][row.key] = points
+                confidences[text][key] = answer.best.confidence
+                if (points := score(float(coarse_score[key]), answer, encoded)) >= floor:
+                    scores[text][key] = points
     return ({text: sorted(by, key=by.get)[-10:] for text, by in each.items()} for each in (scores, confidences))
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import islice
-from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from deixis.encoders.groups import PRECOMPUTED
 from deixis.encoders.owlvit import prepared
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
-from deixis.errors import DeixisError
+from deixis.errors import DeixisError, check_limit, check_threshold
 from deixis.extras import require
 from deixis.grounding.candidates import build_candidates
 from deixis.grounding.decision import decide, nothing_to_choose
@@ -135,10 +134,8 @@ class Model:
         """`find_each` for one scene after another, with the same answers. The texts are read only once."""
         if isinstance(texts, str):
             raise DeixisError("texts is one string; give a list of them, or call find.")
-        if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
-            raise DeixisError(f"limit is {limit!r}; give a whole number from 1, or None for all that fit.")
-        if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
-            raise DeixisError(f"min_confidence is {min_confidence!r}; give a number from 0 to 1.")
+        check_limit("limit", limit, "None for all that fit")
+        check_threshold("min_confidence", min_confidence)
         expressions, calibration = [parse(text) for text in texts], self.weights.calibration
         return (
             [decide(each, calibration, limit, min_confidence) for each in outputs]

@@ -17,7 +17,7 @@ import platformdirs
 from deixis.errors import DeixisError
 
 SHIPPED = Path(__file__).parent / "weights"
-MOST_LINKS = 40  # in one path, as on Linux
+MAX_LINKS = 40  # in one path, as on Linux
 
 FileTest = Callable[[Path], bool]
 
@@ -106,8 +106,8 @@ def marked(mark: bytes) -> FileTest:
 
 def descriptor(path: Path) -> int | None:
     """The open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
-    for _ in range(MOST_LINKS):
-        if path.name.isdecimal() and real_path(path.parent) == real_path(Path("/dev/fd")):
+    for _ in range(MAX_LINKS):
+        if path.name.isdecimal() and real_path(path.parent) == real_path("/dev/fd"):
             return int(path.name)
         if not os.path.islink(path):  # noqa: PTH114
             break
@@ -121,7 +121,7 @@ def is_stream(path: Path) -> bool:
         return descriptor(path) is not None or path.is_fifo() or path.is_char_device()
 
 
-def real_path(path: Path) -> Path:
+def real_path(path: str | os.PathLike[str]) -> Path:
     """`Path.resolve` would raise at a loop of links."""
     return Path(os.path.realpath(path))
 

@@ -100,11 +100,11 @@ def test_indexing(on_ray, model, album):
     Index("local", model).update(album, every=1)
     files = walk(album).files
     stored = [Index(location, model).stored(album, files, every=1) for location in ("local", "remote")]
-    local, remote = (list(each.read(file for file in files if file in each)) for each in stored)
+    local, remote = (list(each.read(file for file in files if each.fresh_digest(file.path))) for each in stored)
     assert len(local) == len(Index("remote", model)) == 6
     for ours, theirs in zip(local, remote, strict=True):
-        assert replace(ours, scene=None) == replace(theirs, scene=None)
-        np.testing.assert_equal(ours.scene.regions.columns(), theirs.scene.regions.columns())
+        assert replace(ours, data=None) == replace(theirs, data=None)
+        np.testing.assert_equal(ours.data.regions.columns(), theirs.data.regions.columns())
 
 
 def test_labelling_with_the_caller_s_weights_and_part_of_an_index(on_ray, model, album, tmp_path):

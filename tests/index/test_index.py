@@ -15,13 +15,15 @@ from PIL.ExifTags import Base as Tag
 
 from deixis import DeixisError, Index
 from deixis.collection import workers
-from deixis.collection.digests import Digest, digest
-from deixis.collection.encoding import Seen, see_files
-from deixis.index import mounts, schema, store, update
+from deixis.collection.encoding import MediaItem, encode_files
+from deixis.encoders.groups import BASE_GROUPS
+from deixis.encoders.regions import DETECTION, Regions
+from deixis.index import schema, store, update
 from deixis.index.packing import is_intact, pack, unpack
-from deixis.media.folders import Skipped, walk
+from deixis.media import folders
+from deixis.media.folders import Digest, Skipped, digest, walk
 from deixis.runtime import Runtime
-from deixis.vision.scene import COLUMNS, STEPS, Regions, Scene, rounded
+from deixis.vision.scene import Scene
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
 
@@ -49,32 +51,33 @@ def folder(tmp_path, photos):
 
 
 @pytest.fixture
-def looks(model, coffee, monkeypatch):
+def encoded(model, coffee, monkeypatch):
     """Lists the pictures that reach the backbone, which is spared: every one gets the coffee's regions."""
     names = []
 
-    def look(picture):
+    def encode(picture):
         names.append(picture.name)
         return replace(coffee, name=picture.name)
 
-    monkeypatch.setattr(model.eye, "encode", look)
+    monkeypatch.setattr(model.eye, "encode", encode)
     monkeypatch.setattr(model, "runtime", Runtime(1))
     return names
 
 
 @pytest.fixture
-def index(tmp_path, model, looks):
+def index(tmp_path, model, encoded):
     return Index(tmp_path / "an #index? 100%20 'ü'", model)
 
 
 @pytest.mark.parametrize("count", [0, 1, 37])
 def test_packing_loses_nothing(count):
     random = np.random.default_rng(count)
-    columns = {name: random.uniform(0, 255, (count, *shape)) for name, (_, shape) in COLUMNS.items()}
-    for name, step in STEPS.items():
-        columns[name] = rounded(random.normal(0, 80 * step, columns[name].shape), name)
-    scene = Scene(Regions(**columns), 25_000, 3, "made so", "high", blank=count == 1, name="x")
-    back = unpack(pack(scene), "made so", "high", "x")
+    columns = {name: random.uniform(0, 255, (count, *shape)) for name, (_, shape) in DETECTION.items()}
+    for group in BASE_GROUPS:
+        values = random.uniform(0, 255, (count, group.width))
+        columns[group.name] = group.rounded((values - 128) * group.step) if group.step else values
+    scene = Scene(Regions.from_columns(columns, BASE_GROUPS), 25_000, 3, "made so", "high", blank=count == 1, name="x")
+    back = unpack(pack(scene), BASE_GROUPS, "made so", "high", "x")
     assert same_regions(back, scene)
     assert (back.width, back.height, back.blank) == (25_000, 3, count == 1)
 
@@ -82,15 +85,15 @@ def test_packing_loses_nothing(count):
 def test_a_seen_scene_packs_exactly_and_damage_is_noticed(coffee):
     packed = pack(coffee)
     assert len(packed) < 60_000
-    assert same_regions(unpack(packed, coffee.fingerprint, "fast", "x"), coffee)
+    assert same_regions(unpack(packed, coffee.groups, coffee.fingerprint, "fast", "x"), coffee)
     assert is_intact(packed)
     assert not is_intact(packed[:9000] + bytes([packed[9000] ^ 1]) + packed[9001:])
 
 
-def test_a_rerun_sees_only_what_changed(index, folder, looks, photos):
+def test_a_rerun_sees_only_what_changed(index, folder, encoded, photos):
     assert counts(index.update(folder)) == (3, 0, 0, 0)
     assert counts(index.update(folder)) == (0, 0, 0, 3)
-    assert len(looks) == 3
+    assert len(encoded) == 3
 
     shutil.copy(photos / "rocket.jpg", folder / "two.jpg")
     (folder / "a/one.jpg").rename(folder / "a/new.jpg")
@@ -98,7 +101,7 @@ def test_a_rerun_sees_only_what_changed(index, folder, looks, photos):
     report = index.update(folder)
     assert counts(report) == (1, 1, 2, 0)
     assert [each.path for each in report.skipped] == ["b/one.jpg"]
-    assert looks[3:] == ["a/new.jpg", "two.jpg"]
+    assert encoded[3:] == ["a/new.jpg", "two.jpg"]
     assert held(index) == [str(folder / "a/new.jpg"), str(folder / "two.jpg")]
 
 
@@ -118,7 +121,7 @@ def test_folders_share_an_index_without_touching_each_other(index, folder):
 
 
 @pytest.mark.parametrize("place", [".", "inside"])
-def test_an_index_inside_its_folder_is_left_out(model, folder, looks, place):
+def test_an_index_inside_its_folder_is_left_out(model, folder, encoded, place):
     index = Index(folder / place, model)
     index.update(folder)
     assert index.update(folder).skipped == []
@@ -165,7 +168,7 @@ def test_an_unreadable_subfolder_keeps_its_photos(index, folder, monkeypatch):
 
 
 def test_a_video_is_taken_again_only_when_its_frames_would_differ(index, folder, write_video, monkeypatch):
-    monkeypatch.setattr("deixis.index.manifest.ROWS_A_READ", 2)
+    monkeypatch.setattr("deixis.index.freshness.ROWS_PER_READ", 2)
     write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48), (8 * step, 0, 0)) for step in range(30)])
     assert "--every" in index.update(folder).skipped[0].reason
     assert counts(index.update(folder, every=1)) == (1, 0, 0, 3)
@@ -173,28 +176,28 @@ def test_a_video_is_taken_again_only_when_its_frames_would_differ(index, folder,
     assert counts(index.update(folder, every=0.6)) == (0, 1, 0, 3)
 
     files = walk(folder).files
-    assert [file.path for file in files if file not in index.stored(folder, files, every=1)] == ["clip.mp4"]
-    for_a_worker = pickle.loads(pickle.dumps(index.stored(folder, files, every=0.6)))
-    frames = [(seen.scene.name, seen.frame) for seen in for_a_worker.read(files[1:])]
+    assert from_the_index(index, folder) == ["a/one.jpg", "b/one.jpg", "two.jpg"]
+    for_a_worker = pickle.loads(pickle.dumps(index.stored(folder, files, every=0.6).read))
+    frames = [(seen.data.name, seen.frame) for seen in for_a_worker(files[1:])]
     assert frames == [("b/one.jpg", None), *(("clip.mp4", frame) for frame in range(0, 30, 6)), ("two.jpg", None)]
 
 
 @pytest.mark.parametrize("stop_at", range(1, 7))
-def test_an_interrupted_run_resumes_with_nothing_lost(index, folder, looks, model, write_video, monkeypatch, stop_at):
+def test_an_interrupted_run_resumes_with_nothing_lost(index, folder, encoded, model, write_video, monkeypatch, stop_at):
     write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48))] * 30)
-    look = model.eye.encode
+    encode = model.eye.encode
 
     def interrupted(picture):
-        if len(looks) == stop_at - 1:
+        if len(encoded) == stop_at - 1:
             raise KeyboardInterrupt
-        return look(picture)
+        return encode(picture)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(model.eye, "encode", interrupted)
         index.update(folder, every=1)
     index.update(folder, every=1)
     assert held(index) == [str(folder / name) for name in ("a/one.jpg", "b/one.jpg", *["clip.mp4"] * 3, "two.jpg")]
-    assert len([name for name in looks if name.endswith(".jpg")]) == 3
+    assert len([name for name in encoded if name.endswith(".jpg")]) == 3
 
 
 # Indexes with a commit for each photo and frequent compaction, until a fault that the third argument names.
@@ -205,11 +208,11 @@ from types import SimpleNamespace
 from deixis import DeixisError, Index, Scene
 from deixis.index import update
 from deixis.runtime import Runtime
-from deixis.vision.image_encoder import Prepared
+from deixis.vision.image_encoder import PreparedPhoto
 
 scene, seen = Scene.load("scene"), []
 
-def look(picture):
+def encode(picture):
     seen.append(picture.name)
     if len(seen) == 6 and sys.argv[3] == "kill":
         signal.setitimer(signal.ITIMER_REAL, 0.03)
@@ -217,7 +220,7 @@ def look(picture):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
     return replace(scene, name=picture.name)
 
-eye = SimpleNamespace(quality="fast", look=look, prepare=lambda path: Prepared(None, 1, 1, False, None, b""))
+eye = SimpleNamespace(quality="fast", encode=encode, prepare=lambda path: PreparedPhoto(None, 1, 1, False, None, b""))
 update.COMMIT_ROWS, update.FRAGMENT_ROWS = 1, 6
 try:
     Index(sys.argv[1], SimpleNamespace(eye=eye, runtime=Runtime(1))).update(sys.argv[2])
@@ -234,7 +237,7 @@ def many(folder):
 
 
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
-def test_a_kill_or_a_full_disk_leaves_an_index_that_resumes(index, many, looks, coffee, fault):
+def test_a_kill_or_a_full_disk_leaves_an_index_that_resumes(index, many, encoded, coffee, fault):
     coffee.save("scene")
     run = subprocess.run(
         [sys.executable, "-c", FAULTY_RUN, index.location, many, fault], capture_output=True, text=True
@@ -244,11 +247,11 @@ def test_a_kill_or_a_full_disk_leaves_an_index_that_resumes(index, many, looks, 
     assert 5 <= survivors < 24
     assert len(index.search("a cup", limit=30)) == survivors
     assert counts(index.update(many)) == (24 - survivors, 0, 0, survivors)
-    assert len(looks) == 24 - survivors
+    assert len(encoded) == 24 - survivors
 
 
 @pytest.mark.parametrize("scheme", ["", "file://"], ids=["in turn", "as on an object store"])
-def test_two_indexers_and_a_searcher_work_at_once(model, many, looks, tmp_path, monkeypatch, scheme):
+def test_two_indexers_and_a_searcher_work_at_once(model, many, encoded, tmp_path, monkeypatch, scheme):
     monkeypatch.setattr(update, "COMMIT_ROWS", 3)
     monkeypatch.setattr(update, "FRAGMENT_ROWS", 6)
     first, second, searched = (Index(f"{scheme}{tmp_path}/index", model) for _ in range(3))
@@ -274,51 +277,50 @@ def test_nothing_of_a_deleted_photo_stays_on_the_disk(index, many, monkeypatch):
     assert not on_disk()
 
 
-def test_lanes_store_the_same_scenes(model, album, monkeypatch):
-    monkeypatch.setattr(workers, "FILES_A_LANE", 1)
-    monkeypatch.setattr("deixis.collection.encoding.AHEAD", 1)
+def test_workers_store_the_same_scenes(model, album, monkeypatch):
+    monkeypatch.setattr(workers, "FILES_PER_WORKER", 1)
+    monkeypatch.setattr("deixis.collection.encoding.PREFETCH", 1)
     monkeypatch.setattr(model, "runtime", Runtime(3))
     index, files = Index(model=model), walk(album).files
     assert counts(index.update(album, every=1)) == (5, 0, 0, 0)
     stored = index.stored(album, files, every=1)
-    seen = [each for each in see_files(model, files, folder=album, every=1) if isinstance(each, Seen)]
-    for back, fresh in zip(stored.read(file for file in files if file in stored), seen, strict=True):
+    seen = [each for each in encode_files(model, files, folder=album, every=1) if isinstance(each, MediaItem)]
+    for back, fresh in zip(stored.read(file for file in files if stored.fresh_digest(file.path)), seen, strict=True):
         assert (back.file, back.frame, back.last) == (fresh.file, fresh.frame, fresh.last)
-        assert same_regions(back.scene, fresh.scene)
+        assert same_regions(back.data, fresh.data)
 
 
 def test_a_video_that_breaks_midway_leaves_no_frames(index, folder, write_video, monkeypatch):
     write_video(folder / "clip.mp4", [Image.new("RGB", (64, 48))] * 30)
 
     def breaking(*arguments, **options):
-        for each in see_files(*arguments, **options):
+        for each in encode_files(*arguments, **options):
             yield Skipped(each.file.path, "is damaged") if each.frame == 20 else each
 
-    monkeypatch.setattr(update, "see_files", breaking)
+    monkeypatch.setattr(update, "encode_files", breaking)
     assert counts(index.update(folder, every=1)) == (3, 0, 0, 0)
     assert len(index) == 3
 
 
 def test_an_index_of_another_kind_is_refused(index, folder, model, monkeypatch):
     index.update(folder)
-    files = walk(folder).files
-    for change, message in [({"format": 0}, "newer deixis"), ({"scenes": "other"}, "another version")]:
+    for change, message in [({"format": 0}, "newer deixis"), ({"sketches": "other"}, "another version")]:
         with monkeypatch.context() as patch:
             for name, value in change.items():
-                patch.setitem(schema.recipe(), name, value)
-            assert len(index.stored(folder, files)) == 0
+                patch.setitem(schema.current_card(), name, value)
+            assert len(from_the_index(index, folder)) == 0
             with pytest.raises(DeixisError, match=message):
                 Index(index.location, model).search("a cup")
             with pytest.raises(DeixisError, match=message):
                 index.update(folder)
 
     monkeypatch.setattr(model.eye, "quality", "high")
-    assert len(index.stored(folder, files)) == 0
+    assert len(from_the_index(index, folder)) == 0
     with pytest.raises(DeixisError, match='quality "fast"'):
         index.update(folder)
 
 
-def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, looks, tmp_path):
+def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, encoded, tmp_path):
     with pytest.raises(DeixisError, match="holds no index"):
         Index("nowhere", model).search("a cup")
     assert not (tmp_path / "nowhere").exists()
@@ -334,8 +336,8 @@ def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, looks
 
 def test_an_older_format_is_read(index, folder, monkeypatch):
     index.update(folder)
-    monkeypatch.setitem(schema.recipe(), "format", schema.FORMAT + 1)
-    assert len(index.search("a cup")) == len(index.stored(folder, walk(folder).files)) == 3
+    monkeypatch.setitem(schema.current_card(), "format", schema.FORMAT + 1)
+    assert len(index.search("a cup")) == len(from_the_index(index, folder)) == 3
     assert counts(index.update(folder)) == (0, 0, 0, 3)
 
 
@@ -378,7 +380,7 @@ def test_what_was_indexed_through_links_is_forgotten_through_them(index, folder,
 @pytest.mark.parametrize("stray", [".DS_Store", "NOT MOUNTED.txt", "empty/"])
 def test_a_bind_mount_that_is_away_keeps_its_photos(index, folder, tmp_path, monkeypatch, stray):
     disk = (folder / "a").rename(folder / "my disk")
-    monkeypatch.setattr(mounts, "MOUNT_TABLE", table := tmp_path / "mounts")
+    monkeypatch.setattr(folders, "MOUNT_TABLE", table := tmp_path / "mounts")
     table.write_text(f"/dev/sda1 {folder}/my\\040disk ext4 rw 0 0\n")
     index.update(folder)
     table.write_text("")
@@ -401,7 +403,7 @@ def test_videos_are_taken_at_the_remembered_interval(index, folder, write_video)
 def from_the_index(index, folder):
     files = walk(folder).files
     stored = index.stored(folder, files, every=1)
-    return [file.path for file in files if file in stored]
+    return [file.path for file in files if stored.fresh_digest(file.path)]
 
 
 def save_turned(photos, path, orientation):
@@ -483,17 +485,17 @@ def test_a_row_with_a_damaged_name_is_replaced(index, folder, column):
     assert held(index) == before
 
 
-def test_a_disk_without_hard_links_is_named(index, folder, looks, monkeypatch):
+def test_a_disk_without_hard_links_is_named(index, folder, encoded, monkeypatch):
     def refuse(*_):
         raise PermissionError(1, "Operation not permitted")
 
     monkeypatch.setattr(Path, "hardlink_to", refuse)
     with pytest.raises(DeixisError, match=r"needs hard links.*another disk"):
         index.update(folder)
-    assert looks == []
+    assert encoded == []
 
 
-def test_on_an_object_store_another_writer_s_commit_stays_readable(model, folder, looks, tmp_path):
+def test_on_an_object_store_another_writer_s_commit_stays_readable(model, folder, encoded, tmp_path):
     index = Index(f"file://{tmp_path}/index", model)
     index.update(folder)
     theirs = index._store._database.open_table(store.TABLE)

@@ -20,6 +20,7 @@ from deixis.index.contact_sheet import contact_sheet, save_crops, save_sheet
 from deixis.index.shortlist import Scanner
 from deixis.language import parse
 from deixis.runtime import Runtime
+from deixis.storage import Guard
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
 
@@ -112,7 +113,7 @@ def test_new_reasoning_weights_search_the_same_index(index, model, monkeypatch):
     assert after.answer.best.confidence < before.answer.best.confidence
 
 
-def test_a_sketch_keeps_the_backbones_best_logit(model, astronaut):
+def test_a_coarse_descriptor_keeps_the_backbones_best_logit(model, astronaut):
     rows, regions = (coarse_descriptor(astronaut) - np.float32(ZERO)) * STEPS, astronaut.regions
     for encoded in model.expression_encoder.encode(
         [parse(noun) for noun in ("helmet", "flag", "hair", "spacesuit", "giraffe")]
@@ -121,7 +122,7 @@ def test_a_sketch_keeps_the_backbones_best_logit(model, astronaut):
         assert (rows @ cues(encoded, shipped_projection()).subject["noun"]).max() - 5 == pytest.approx(exact, abs=0.5)
 
 
-def test_a_glance_knows_left_from_right(model, photos):
+def test_a_coarse_query_knows_left_from_right(model, photos):
     photo = Image.open(photos / "astronaut.jpg")
     scene, mirrored = model.see(photo), model.see(ImageOps.mirror(photo))
     assert (
@@ -168,7 +169,7 @@ def test_an_open_index_follows_changes(model, photos, tmp_path, monkeypatch):
 
 def test_the_sheet_and_the_crops_show_the_boxes(index, tmp_path):
     hits = index.search("a spoon")
-    save_crops(hits, tmp_path / "crops")
+    save_crops(hits, tmp_path / "crops", Guard())
     for hit, crop in zip(hits, sorted((tmp_path / "crops").iterdir()), strict=True):
         expected = np.asarray(hit.picture().crop(hit.answer.best.xyxy).resize((8, 8)), float)
         assert np.abs(np.asarray(Image.open(crop).resize((8, 8))) - expected).mean() < 8
@@ -177,7 +178,7 @@ def test_the_sheet_and_the_crops_show_the_boxes(index, tmp_path):
     top = 8 + (300 - 267) // 2
     assert contact_sheet(hits).getpixel((8 + round(x1) + 1, top + round((y1 + y2) / 2))) == (255, 210, 63)
     with pytest.raises(DeixisError, match="one of the photos"):
-        save_sheet(hits, hits[0].path)
+        save_sheet(hits, hits[0].path, Guard())
 
 
 @pytest.mark.parametrize(

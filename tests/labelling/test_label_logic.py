@@ -12,10 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deixis import DeixisError
-from deixis.datasets.classes import ObjectClass, read_classes
-from deixis.labelling.class_specs import class_specs
+from deixis.datasets.classes import ObjectClass, class_specs, read_classes
+from deixis.labelling.formats.csv_files import _as_text
 from deixis.labelling.formats.label_studio import document_root
-from deixis.labelling.formats.tables import _as_text
 from deixis.labelling.formats.yolo import val_files
 from deixis.labelling.journal import FORMAT, open_journal
 from deixis.labelling.labels import Doubt, Label, Labelled, merge

@@ -23,12 +23,12 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from deixis import DeixisError
-from deixis.collection.encoding import read_picture
 from deixis.datasets import read_examples
 from deixis.detections import to_detections
 from deixis.index.core import Index
 from deixis.labelling.run import label
 from deixis.media.folders import walk
+from deixis.media.video import open_video
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
 
@@ -62,7 +62,8 @@ def expected(model, album):
     """What `find` gives each picture alone: its size, and rows of class id and box."""
     found = []
     for path, frame in PICTURES:
-        scene = model.see(album / path if frame is None else read_picture(album, path, frame).image)
+        with open_video(album / "clip.mp4") as video:
+            scene = model.see(album / path if frame is None else video.at(frame).image)
         answers = [model.find(scene, text, limit=None) for text in PHRASES.values()]
         rows = [[number, *match.xyxy] for number, answer in enumerate(answers) for match in answer.matches]
         found.append(((scene.width, scene.height), rows))

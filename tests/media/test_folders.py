@@ -12,8 +12,9 @@ from PIL import Image
 
 from deixis import DeixisError
 from deixis.collection import cluster
-from deixis.collection.encoding import AHEAD, Seen, check_every, read_picture, see_files
+from deixis.collection.encoding import PREFETCH, MediaItem, check_every, encode_files
 from deixis.encoders.owlvit.spec import EMBEDDING
+from deixis.index.hit import read_picture
 from deixis.media.folders import File, Skipped, walk
 from deixis.media.video import container_of, open_video
 
@@ -24,6 +25,10 @@ def make(folder, *names):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("abc")
+
+
+def absolute(path):
+    return File(str(path), path.stat().st_size, path.stat().st_mtime_ns)
 
 
 def paths(entries):
@@ -82,7 +87,7 @@ def test_what_is_no_folder_is_refused(tmp_path, name, cause):
 def test_files_end_in_order_and_bad_ones_are_named(model, album):
     listing = walk(album)
     files = [*listing.files, File("gone.jpg", 1, 1)]
-    results = list(see_files(model, files, folder=listing.folder, every=1))
+    results = list(encode_files(model, files, folder=listing.folder, every=1))
     ends = [each for each in results if isinstance(each, Skipped) or each.last]
     assert [getattr(each, "file", each).path for each in ends] == paths(files)
     skipped = {each.path: each for each in ends if isinstance(each, Skipped)}
@@ -91,30 +96,30 @@ def test_files_end_in_order_and_bad_ones_are_named(model, album):
     assert all(skipped[name].reason.startswith(cause) for name, cause in causes.items())
     assert [name for name, each in skipped.items() if each.unreadable] == ["gone.jpg"]
 
-    seen = [each for each in results if isinstance(each, Seen)]
+    seen = [each for each in results if isinstance(each, MediaItem)]
     assert [(each.frame, each.seconds, each.last) for each in seen[-2:]] == [(0, 0, False), (10, 1, True)]
     for each in seen[0], seen[-1]:
         alone = model.see(
-            read_picture(album, each.file.path, each.frame).image if each.frame else album / each.file.path
+            read_picture(absolute(album / each.file.path), each.frame) if each.frame else album / each.file.path
         )
-        assert each.scene.name == each.file.path
-        assert np.array_equal(each.scene.regions[EMBEDDING], alone.regions[EMBEDDING])
-    assert (seen[0].scene.width, seen[0].scene.height) == (600, 400)
+        assert each.data.name == each.file.path
+        assert np.array_equal(each.data.regions[EMBEDDING], alone.regions[EMBEDDING])
+    assert (seen[0].data.width, seen[0].data.height) == (600, 400)
 
 
 def test_decoding_keeps_a_bounded_lead_and_stops_with_its_reader(model, photos):
     taken = []
     files = (taken.append(number) or File("chelsea.jpg", 1, 1) for number in range(1000))
-    results = see_files(model, files, folder=photos)
+    results = encode_files(model, files, folder=photos)
     next(results)
     results.close()
-    assert 1 < len(taken) <= AHEAD + 1
+    assert 1 < len(taken) <= PREFETCH + 1
     assert not any(thread.name.startswith("deixis-decode") for thread in threading.enumerate())
 
 
 def test_a_folder_that_goes_stops_the_run(model, tmp_path):
     with pytest.raises(DeixisError, match="no such folder"):
-        list(see_files(model, [File("a.jpg", 1, 1)], folder=tmp_path / "unmounted"))
+        list(encode_files(model, [File("a.jpg", 1, 1)], folder=tmp_path / "unmounted"))
 
 
 def numbered(count):
@@ -165,7 +170,7 @@ def test_frames_are_upright(tmp_path, write_video, photos, turn, mirror):
     shown = stored.rotate(turn, expand=True)
     shown = shown.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if mirror else shown
     write_video(tmp_path / "a.mp4", [stored] * 3, turn=turn, mirror=mirror)
-    picture = read_picture(tmp_path, "a.mp4", 2).image
+    picture = read_picture(absolute(tmp_path / "a.mp4"), 2)
     assert picture.size == shown.size
     assert np.abs(np.asarray(picture, float) - np.asarray(shown)).mean() < 6
 
@@ -175,11 +180,11 @@ def test_videos_that_cannot_be_used(model, album, photos, tmp_path):
     shutil.copy(album / "clip.mp4", tmp_path / "whole.ts")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile whole.ts\n")
     cut, playlist, whole = walk(tmp_path).files
-    reasons = [each.reason for each in see_files(model, [cut, playlist], folder=tmp_path, every=1)]
+    reasons = [each.reason for each in encode_files(model, [cut, playlist], folder=tmp_path, every=1)]
     assert reasons[0].startswith("cannot be decoded") and reasons[1].startswith("not a picture")
-    assert "add --every" in next(see_files(model, [whole], folder=tmp_path)).reason
+    assert "add --every" in next(encode_files(model, [whole], folder=tmp_path)).reason
     with pytest.raises(DeixisError, match="has no frame 20"):
-        read_picture(tmp_path, "whole.ts", 20)
+        read_picture(absolute(tmp_path / "whole.ts"), 20)
     for every in (0, -1, float("nan"), float("inf"), "2"):
         with pytest.raises(DeixisError, match="give the seconds"):
             check_every(every)

@@ -1,1 +1,1 @@
-"""Whole folders: index, search and label."""
+"""What indexing and labelling share: encoding many files, on threads or on a cluster."""

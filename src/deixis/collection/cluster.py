@@ -25,7 +25,7 @@ Work = Callable[[Model, Sequence[File]], Iterable[Result]]
 
 MAX_BATCH_FILES = 128
 MAX_BATCH_BYTES = 2**29  # a long video is a batch of its own
-BATCHES_A_WORKER = 8  # at least, so that the workers finish together
+BATCHES_PER_WORKER = 8  # at least, so that the workers finish together
 CONNECT_SECONDS = 10
 RETRIES = 5  # of one batch; by default a file that crashes its worker would be tried for ever
 
@@ -63,12 +63,11 @@ def check_address(address: str | None) -> None:
 
 def model_fingerprint(model: Model) -> str:
     """Of all that the model's answers depend on."""
-    eye = model.eye
-    return fingerprint(eye.fingerprint, eye.quality, eye.precision, *files_in(model.weights.folder))
+    return fingerprint(model.eye.fingerprint, model.eye.quality, model.eye.precision, *files_in(model.weights.folder))
 
 
 def batches(files: Sequence[File], workers: int) -> Iterator[Sequence[File]]:
-    most = min(max(len(files) // (workers * BATCHES_A_WORKER), 1), MAX_BATCH_FILES)
+    most = min(max(len(files) // (workers * BATCHES_PER_WORKER), 1), MAX_BATCH_FILES)
     start = size = 0
     for index, file in enumerate(files):
         if index > start and (index - start == most or size + file.size > MAX_BATCH_BYTES):
@@ -79,7 +78,7 @@ def batches(files: Sequence[File], workers: int) -> Iterator[Sequence[File]]:
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _ModelSpec:
     """How a worker loads the caller's model. Shipped weights lie wherever deixis is installed."""
 
     folder: Path | None
@@ -109,8 +108,8 @@ class _Attempts:
 
 
 class _Worker:
-    def __init__(self, work: Work[Any], recipe: _Recipe, count_attempt: Callable[[str], int]) -> None:
-        self._work, self._recipe, self._count_attempt = work, recipe, count_attempt
+    def __init__(self, work: Work[Any], spec: _ModelSpec, count_attempt: Callable[[str], int]) -> None:
+        self._work, self._spec, self._count_attempt = work, spec, count_attempt
         self._model: Model | None = None
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
@@ -122,7 +121,7 @@ class _Worker:
                     f"{files[0].path}: the batch from here to {files[-1].path} ended its worker {1 + RETRIES} times; "
                     "give the workers more memory or --exclude the file at fault, and a rerun resumes."
                 )
-            self._model = self._model or self._recipe.load()
+            self._model = self._model or self._spec.load()
             return {"results": pickle.dumps(list(self._work(self._model, files)))}
         except DeixisError as error:
             return {"results": pickle.dumps(error)}
@@ -130,7 +129,7 @@ class _Worker:
 
 def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: str) -> Iterator[Result]:
     folder, on_gpu = model.weights.folder, model.eye.precision == "float32"
-    recipe = _Recipe(
+    spec = _ModelSpec(
         None if folder == DEFAULT else folder.absolute(),
         model.eye.quality,
         "cuda" if on_gpu else "cpu",
@@ -142,7 +141,7 @@ def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: st
         attempts = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Attempts).remote()
         done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             _Worker,
-            fn_constructor_args=(work, recipe, lambda batch: ray.get(attempts.count.remote(batch))),
+            fn_constructor_args=(work, spec, lambda batch: ray.get(attempts.count.remote(batch))),
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(rows))),
             num_cpus=1,
             num_gpus=int(on_gpu),

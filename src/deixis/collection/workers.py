@@ -14,27 +14,27 @@ from deixis.vision.image_encoder import ImageEncoder
 
 Result = TypeVar("Result")
 
-MAX_LANES = 16  # a twentieth of a photo's work holds Python's lock
-FILES_A_LANE = 16  # at least, to repay loading the backbone once more
+MAX_WORKERS = 16  # a twentieth of a photo's work holds Python's lock
+FILES_PER_WORKER = 16  # at least, to repay loading the backbone once more
 
 
 def in_workers(
     work: Callable[[Model, Iterable[File]], Generator[Result, None, None]], model: Model, files: Sequence[File]
 ) -> Iterator[Result]:
     """Each file's results come in order, but among those of other files."""
-    cores = min(model.runtime.threads or os.cpu_count() or 1, MAX_LANES)
-    if cores == 1 or model.runtime.device != "cpu" or len(files) < FILES_A_LANE * cores:
+    cores = min(model.runtime.threads or os.cpu_count() or 1, MAX_WORKERS)
+    if cores == 1 or model.runtime.device != "cpu" or len(files) < FILES_PER_WORKER * cores:
         yield from work(model, files)
         return
-    narrow, waiting = copy(model), iter(files)
-    narrow.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality)
+    single_threaded, waiting = copy(model), iter(files)
+    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality)
     with ExitStack() as stack:
-        lanes = [stack.enter_context(closing(work(narrow, waiting))) for _ in range(cores)]
-        threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-lane"))
-        running = {threads.submit(next, lane, None): lane for lane in lanes}
+        workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
+        threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))
+        running = {threads.submit(next, worker, None): worker for worker in workers}
         while running:
             for done in wait(running, return_when=FIRST_COMPLETED).done:
-                lane = running.pop(done)
+                worker = running.pop(done)
                 if (result := done.result()) is not None:
-                    running[threads.submit(next, lane, None)] = lane
+                    running[threads.submit(next, worker, None)] = worker
                     yield result

@@ -3,14 +3,14 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from deixis.datasets.files import read_text
-from deixis.errors import DeixisError
+from deixis.errors import DeixisError, check_limit, check_threshold
+from deixis.language import parse
 
 FORM = 'write each class as a table, such as [helmet], then phrases = ["a hard hat"]'
 KEYS = ("phrases", "limit", "threshold", "group")
@@ -55,19 +55,38 @@ def read_classes(path: Path) -> dict[str, tuple[str, ...]]:
     return {each.name: each.phrases for each in read_class_file(path)}
 
 
+def class_specs(
+    texts: Iterable[str], file: Path | None, limit: int | None, threshold: float | None
+) -> list[ObjectClass]:
+    """What a label run looks for: the file's classes, then each text. `limit` and `threshold` are defaults."""
+    if isinstance(texts, str):
+        raise DeixisError("texts is one string; give a list of them.")
+    check_limit("limit", limit)
+    check_threshold("min_confidence", threshold)
+    classes = [] if file is None else read_class_file(file)
+    for each in classes:
+        try:
+            for phrase in each.phrases:
+                parse(phrase)
+        except DeixisError as error:
+            raise DeixisError(f"{file}, class {each.name!r}: {error}") from error
+    names = [" ".join(parse(text).text.split()) for text in texts]
+    classes += [ObjectClass(name, (name,)) for name in names]
+    if not classes:
+        raise DeixisError("there is nothing to look for; give a text, or a class file with --classes.")
+    for name, count in Counter(each.name for each in classes).items():
+        if count > 1 or not (name.strip() and name.isprintable()):
+            cause = "is given twice; give it once" if count > 1 else "is no printable name; choose another"
+            raise DeixisError(f"the class {name!r} {cause}.")
+    return [
+        replace(each, limit=each.limit or limit, threshold=threshold if each.threshold is None else each.threshold)
+        for each in classes
+    ]
+
+
 def spoken(name: str) -> str:
     """ "Hard_hat" becomes "hard hat"."""
     return " ".join(name.replace("_", " ").lower().split())
-
-
-def check_limit(what: str, limit: object) -> None:
-    if limit is not None and (isinstance(limit, bool) or not isinstance(limit, Integral) or int(limit) < 1):
-        raise DeixisError(f"{what} is {limit!r}; give a whole number from 1, or leave it out.")
-
-
-def check_threshold(what: str, chance: object) -> None:
-    if chance is not None and (isinstance(chance, bool) or not isinstance(chance, Real) or not 0 <= float(chance) <= 1):
-        raise DeixisError(f"{what} is {chance!r}; give a number from 0 to 1, such as 0.4, or leave it out.")
 
 
 def _toml(path: Path, text: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A few kilobytes that stand for a scene while a search looks through all of them.
 
-Each of its rows is a region, as a vector of bytes. A description becomes vectors of the same kind (`glance.py`).
+Each of its rows is a region, as a vector of bytes. A description becomes vectors of the same kind (`coarse_query.py`).
 """
 
 from dataclasses import dataclass
@@ -22,10 +22,10 @@ FOLDER = SHIPPED / "search"
 PROJECTION = FOLDER / "projection.safetensors"
 
 REGIONS = 48
-LOOKS = 94
+EMBEDDING_DIMS = 94
 # The parts of a row: how many bytes each takes, and what one step of a byte is worth.
 PARTS = {
-    "looks": (LOOKS, 1 / 12),
+    "embedding": (EMBEDDING_DIMS, 1 / 12),
     "usual_logit": (1, 1 / 20),
     "colours": (len(NAMES), 1 / 32),
     "centre": (2, 1 / 64),
@@ -43,8 +43,8 @@ ZERO = 128
 class Projection:
     """The backbone's logit is about `usual_logit + (scaled embedding @ regions) . ((text - usual_text) @ texts)`."""
 
-    regions: np.ndarray  # (512, LOOKS)
-    texts: np.ndarray  # (512, LOOKS)
+    regions: np.ndarray  # (512, EMBEDDING_DIMS)
+    texts: np.ndarray  # (512, EMBEDDING_DIMS)
     usual_text: np.ndarray  # (512,)
 
     @classmethod
@@ -64,13 +64,13 @@ def coarse_descriptor(scene: Scene, projection: Projection | None = None) -> np.
     regions, projection = scene.regions, projection or shipped_projection()
     boxes = (scene.xyxy / scene.frame).astype(np.float32)
     sizes = np.log(area(boxes) + TINY) / 2
-    kept = _most_telling(regions, sizes)
+    kept = _most_salient(regions, sizes)
     shift, scale = regions[LOGIT_SCALING][kept].T
     embeddings = regions[EMBEDDING][kept].astype(np.float32) * scale[:, None]
     centres = (boxes[kept, :2] + boxes[kept, 2:]) / 2 - 0.5
     # Not `@`: BLAS would wake its own threads, which then spin against the runtime's.
     parts = {
-        "looks": np.einsum("rd,dl->rl", embeddings, projection.regions),
+        "embedding": np.einsum("rd,dl->rl", embeddings, projection.regions),
         "usual_logit": np.einsum("rd,d->r", embeddings, projection.usual_text) + shift * scale - UNRELATED_LOGIT,
         "colours": np.sqrt(name_shares(regions[COLOURS][kept])),
         "centre": centres,
@@ -83,8 +83,8 @@ def coarse_descriptor(scene: Scene, projection: Projection | None = None) -> np.
     return (np.rint(values / STEPS) + ZERO).clip(0, 255).astype(np.uint8)
 
 
-def _most_telling(regions: Regions, sizes: np.ndarray) -> np.ndarray:
+def _most_salient(regions: Regions, sizes: np.ndarray) -> np.ndarray:
     """Clear, sound and large regions, unless a better one has their label. Too few are repeated."""
-    worth = regions.label_logit + 0.4 * (sizes - np.logaddexp(0, -regions.objectness))
-    better_alike = ((regions.label[:, None] == regions.label) & (worth[:, None] < worth)).sum(axis=1)
-    return np.resize(np.argsort(0.5 * np.log1p(better_alike) - worth, kind="stable")[:REGIONS], REGIONS)
+    salience = regions.label_logit + 0.4 * (sizes - np.logaddexp(0, -regions.objectness))
+    better_alike = ((regions.label[:, None] == regions.label) & (salience[:, None] < salience)).sum(axis=1)
+    return np.resize(np.argsort(0.5 * np.log1p(better_alike) - salience, kind="stable")[:REGIONS], REGIONS)

@@ -34,7 +34,7 @@ def cues(encoded: EncodedExpression, projection: Projection) -> Cues:
     expression, words = encoded.expression, set(encoded.expression.words)
 
     def logit(text: np.ndarray) -> np.ndarray:
-        return _vector(looks=np.einsum("d,dl->l", text - projection.usual_text, projection.texts), usual_logit=1)
+        return _vector(embedding=np.einsum("d,dl->l", text - projection.usual_text, projection.texts), usual_logit=1)
 
     def of_mention(mention: int) -> dict[str, np.ndarray]:
         return {

@@ -17,7 +17,6 @@ TILE, CAPTION, GAP = (400, 300), 26, 8  # pixels
 MAX_TILES = 400
 BACKGROUND = "#222222"
 CROP = "deixis crop"  # in place of a drawing's mark, since crops are kept as data
-CAUTIOUS = Guard()
 
 
 def check_outputs(sheet: Path | None, crops: Path | None, limit: int, guard: Guard) -> None:
@@ -29,8 +28,8 @@ def check_outputs(sheet: Path | None, crops: Path | None, limit: int, guard: Gua
         _earlier_crops(crops, guard)
 
 
-def save_sheet(hits: Sequence[Hit], path: Path, guard: Guard = CAUTIOUS) -> None:
-    save_drawing(contact_sheet(hits), path, _sparing(hits, guard))
+def save_sheet(hits: Sequence[Hit], path: Path, guard: Guard) -> None:
+    save_drawing(contact_sheet(hits), path, _protecting(hits, guard))
 
 
 def contact_sheet(hits: Sequence[Hit]) -> Image.Image:
@@ -44,9 +43,9 @@ def contact_sheet(hits: Sequence[Hit]) -> Image.Image:
     return sheet
 
 
-def save_crops(hits: Sequence[Hit], folder: Path, guard: Guard = CAUTIOUS) -> None:
+def save_crops(hits: Sequence[Hit], folder: Path, guard: Guard) -> None:
     """At full resolution, named by the hit's rank and file. They take the place of all earlier crops there."""
-    guard = _sparing(hits, guard)
+    guard = _protecting(hits, guard)
     with refusing_unwritable(folder):
         for path in _earlier_crops(folder, guard):
             path.unlink()
@@ -70,7 +69,7 @@ def _earlier_crops(folder: Path, guard: Guard) -> list[Path]:
     return earlier
 
 
-def _sparing(hits: Sequence[Hit], guard: Guard) -> Guard:
+def _protecting(hits: Sequence[Hit], guard: Guard) -> Guard:
     return replace(guard, inputs={"one of the photos found": among(hit.path for hit in hits), **guard.inputs})
 
 

@@ -11,18 +11,22 @@ from PIL import Image
 from deixis.collection.encoding import check_every
 from deixis.errors import DeixisError
 from deixis.extras import require
-from deixis.index.hit import Hit
-from deixis.index.location import default_index
-from deixis.index.source import Source
-from deixis.media.folders import File, walk
+from deixis.index.hit import Hit, read_picture
+from deixis.language import parse
+from deixis.media.folders import File, no_photos, walk
 from deixis.model import Model, load
+from deixis.storage import real_path
 from deixis.vision.scene import Scene
 
 # These need LanceDB, which is an extra.
 if TYPE_CHECKING:
-    from deixis.index.manifest import StoredScenes
+    from deixis.index.freshness import StoredScenes
     from deixis.index.search import Searcher
     from deixis.index.update import Report
+
+
+def default_index() -> str:
+    return os.environ.get("DEIXIS_INDEX") or ".deixis-index"
 
 
 class Index:
@@ -79,12 +83,12 @@ class Index:
             ray: The address of a Ray cluster to work on.
             exclude: Globs of files and subfolders to leave out. Those that the index holds are dropped.
         """
-        from deixis.index.update import nothing_to_index, update
+        from deixis.index.update import UNTOUCHED, update
 
         check_every(every)
         listing = walk(folder, leave_out=self._store.own_paths(), exclude=exclude)
         if not listing.files:
-            raise nothing_to_index(listing, listing.skipped)
+            raise no_photos(listing.folder, listing.skipped, UNTOUCHED)
         with self._store.writing():
             if self.exists() and (quality := self._store.checked_card()["quality"]) != self.model.eye.quality:
                 raise DeixisError(
@@ -111,8 +115,9 @@ class Index:
         """
         from deixis.index.search import check_search
 
-        check_search(text, limit, shortlist)
-        return self._searcher.search(text, limit, min_confidence, shortlist, all_boxes)
+        expression = parse(text)
+        check_search(limit, min_confidence, shortlist)
+        return self._searcher.search(expression, limit, min_confidence, shortlist, all_boxes)
 
     @cached_property
     def _searcher(self) -> "Searcher":
@@ -127,10 +132,10 @@ class Index:
 
         self._store.checked_card()
         with self._store.writing():
-            held = indexed_as(self._store, folder)
-            self._store.remove([key for holding in held.values() for key in holding.keys])
+            entries = indexed_as(self._store, folder)
+            self._store.remove([key for entry in entries.values() for key in entry.keys])
             self._store.compact()
-        return len(held)
+        return len(entries)
 
     def holds(self, path: Path) -> bool:
         """Whether this file, by any spelling or link, is a photo or video of the index."""
@@ -140,32 +145,32 @@ class Index:
 
     def picture(self, key: str, min_pixels: int | None = None) -> Image.Image:
         """The upright photo or video frame of the hit with this key. `min_pixels` allows a smaller copy."""
-        return self._source(key).picture(min_pixels)
+        return read_picture(*self._source(key), min_pixels)
 
     def scene(self, key: str) -> Scene:
         """The stored scene of the hit with this key, for further questions. It has no preview."""
-        path = self._source(key).path
+        path = self._source(key)[0].path
         if not (rows := self._store.rows([key])):
             raise DeixisError(f"{path}: its scene in the index is damaged; index its folder again.")
-        return rows[key].scene
+        return rows[key].data
 
     def stored(
         self, folder: str | os.PathLike[str], files: Iterable[File], every: float | None = None
     ) -> "StoredScenes":
         """Those of the folder's files whose stored scenes are the ones that the model would see."""
-        from deixis.index.freshness import Verifier
-        from deixis.index.manifest import StoredScenes, manifest
+        from deixis.index.freshness import StoredScenes
+        from deixis.index.manifest import manifest
 
-        root, eye = Path(os.path.realpath(folder)), self.model.eye
-        held = manifest(self._store, root) if self._store.serves(eye.quality) else {}
-        fitting = (file for file in files if file.path in held and held[file.path].fits(file, every))
-        return StoredScenes(self._store, root, fitting, Verifier(self._store, eye, root, held).verify)
+        root, encoder = real_path(folder), self.model.eye
+        entries = manifest(self._store, root) if self._store.serves(encoder.quality) else {}
+        fitting = (entry for file in files if (entry := entries.get(file.path)) and entry.fits(file, every))
+        return StoredScenes(self._store, encoder, root, fitting)
 
-    def _source(self, key: str) -> Source:
-        from deixis.index.schema import KEY, SOURCE_COLUMNS, source_of
+    def _source(self, key: str) -> tuple[File, int | None]:
+        from deixis.index.schema import FILE_COLUMNS, KEY, file_of
 
         self._store.checked_card()
         if isinstance(key, str) and KEY.fullmatch(key):
-            for row in self._store.fetch([key], SOURCE_COLUMNS).to_pylist():
-                return source_of(row)
+            for row in self._store.fetch([key], [*FILE_COLUMNS, "frame"]).to_pylist():
+                return file_of(row), row["frame"]
         raise DeixisError(f"{key!r}: no such photo in the index; search again.")

@@ -1,6 +1,5 @@
 """What a search returns."""
 
-import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,10 @@ from PIL import Image
 
 from deixis.answer import Answer
 from deixis.drawing import draw_marks
+from deixis.errors import DeixisError
+from deixis.media.folders import File
+from deixis.media.photos import read_photo
+from deixis.media.video import open_video
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,16 @@ class Hit:
         scene = self.answer.scene
         return draw_marks(self.picture(min_pixels), (scene.width, scene.height), [self.answer.marks()])
 
-    def _repr_png_(self) -> bytes:
-        png = io.BytesIO()
-        self.draw(min_pixels=300_000).save(png, "PNG")
-        return png.getvalue()
+    def _repr_png_(self) -> bytes | None:
+        return self.draw(min_pixels=300_000)._repr_png_()
+
+
+def read_picture(file: File, frame: int | None, min_pixels: int | None = None) -> Image.Image:
+    """For an indexed file, whose path is absolute. It needs no index, so a hit can be pickled with it."""
+    file.check_unchanged(Path(), "indexed", "index its folder again")
+    if frame is None:
+        return read_photo(file.path, min_pixels=min_pixels).image
+    with open_video(Path(file.path)) as video:
+        if not (found := video.at(frame)):
+            raise DeixisError(f"{file.path}: has no frame {frame}; it has changed, so index its folder again.")
+    return read_photo(found.image, min_pixels=min_pixels).image

@@ -2,20 +2,16 @@
 
 import re
 import zlib
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from deixis.collection.digests import UNKNOWN, Digest
-from deixis.collection.encoding import Seen
+from deixis.collection.encoding import MediaItem
 from deixis.index.coarse_descriptor import PROJECTION, coarse_descriptor
-from deixis.index.mounts import mount_of
 from deixis.index.packing import is_intact, pack
-from deixis.index.source import Source
-from deixis.media.folders import File
+from deixis.media.folders import UNKNOWN, Digest, File, mount_of
 from deixis.storage import fingerprint
 from deixis.vision.image_encoder import scene_fingerprint
 from deixis.vision.scene import Scene
@@ -33,34 +29,23 @@ SCHEMA = pa.schema(
         ("frame", pa.int64()),
         ("seconds", pa.float64()),
         ("last", pa.bool_()),  # of its file, which is then stored completely
-        ("sketch", pa.binary()),
+        ("sketch", pa.binary()),  # the coarse descriptor
         ("scene", pa.binary()),
         # Version 0.2.0 lacks the rest. It ignores them, and in its rows they are null.
-        ("checksum", pa.int64()),  # of the sketch and the scene
+        ("checksum", pa.int64()),  # of the coarse descriptor and the scene
         ("linked", pa.bool_()),  # whether its folder was named through a link
         ("ctime_ns", pa.int64()),  # the file's digest, with the next two
         ("ends", pa.string()),
         ("whole", pa.string()),
     ]
 )
-SOURCE_COLUMNS = ["path", "size", "mtime_ns", "frame", *Digest._fields]
+FILE_COLUMNS = ["path", "size", "mtime_ns", *Digest._fields]
 KEY = re.compile("[0-9a-f]{32}")
 FILE_DIGITS = 24
 
 
-@dataclass(frozen=True)
-class Row:
-    key: str
-    frame: int | None
-    seconds: float | None
-    last: bool
-    source: Source
-    scene: Scene
-    """Its name is the file's absolute path."""
-
-
 @cache
-def recipe() -> dict[str, Any]:
+def current_card() -> dict[str, Any]:
     """What rows depend on. The reasoning weights are no part of it."""
     return {"format": FORMAT, "scenes": scene_fingerprint(), "sketches": fingerprint(PROJECTION)}
 
@@ -76,19 +61,19 @@ def row_key(file: str, ordinal: int) -> str:
     return f"{file}{ordinal:08x}"
 
 
-def to_row(folder: Path, seen: Seen, ordinal: int, every: float | None) -> dict[str, Any]:
+def to_row(folder: Path, item: MediaItem[Scene], ordinal: int, every: float | None) -> dict[str, Any]:
     """It lacks the columns of `file_columns`."""
     row = {
-        "key": row_key(file_id(folder, seen.file), ordinal),
-        "path": str(folder / seen.file.path),
-        "size": seen.file.size,
-        "mtime_ns": seen.file.mtime_ns,
-        "every": None if seen.frame is None else every,
-        "frame": seen.frame,
-        "seconds": seen.seconds,
-        "last": seen.last,
-        "sketch": coarse_descriptor(seen.scene).tobytes(),
-        "scene": pack(seen.scene),
+        "key": row_key(file_id(folder, item.file), ordinal),
+        "path": str(folder / item.file.path),
+        "size": item.file.size,
+        "mtime_ns": item.file.mtime_ns,
+        "every": None if item.frame is None else every,
+        "frame": item.frame,
+        "seconds": item.seconds,
+        "last": item.last,
+        "sketch": coarse_descriptor(item.data).tobytes(),
+        "scene": pack(item.data),
     }
     return row | {"checksum": checksum(row)}
 
@@ -98,12 +83,10 @@ def file_columns(path: Path, digest: Digest, linked: bool) -> dict[str, Any]:
     return {"mount": mount_of(path.parent), "linked": linked, **digest._asdict()}
 
 
-def digest_of(row: dict[str, Any]) -> Digest:
-    return Digest(row["ctime_ns"], row["ends"], row["whole"]) if row["whole"] else UNKNOWN
-
-
-def source_of(row: dict[str, Any]) -> Source:
-    return Source(Path(row["path"]), row["size"], row["mtime_ns"], digest_of(row), row["frame"])
+def file_of(row: dict[str, Any], path: str | None = None) -> File:
+    """By default with its absolute path."""
+    digest = Digest(row["ctime_ns"], row["ends"], row["whole"]) if row["whole"] else UNKNOWN
+    return File(path or row["path"], row["size"], row["mtime_ns"], digest)
 
 
 def checksum(row: dict[str, Any]) -> int:

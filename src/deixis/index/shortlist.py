@@ -1,4 +1,4 @@
-"""All the sketches of an index, in memory, and the exact vector search over them."""
+"""All the coarse descriptors of an index, in memory, and the exact vector search over them."""
 
 import threading
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ BLOCK_SCENES = 1024
 
 @dataclass(frozen=True)
 class Block:
-    asked: list[tuple[str, int | None]]  # keys with checksums, since a row may be replaced under its key
+    requested: list[tuple[str, int | None]]  # keys with checksums, since a row may be replaced under its key
     keys: np.ndarray  # (n,), without the scenes in which nothing can be found
-    sketches: np.ndarray  # (REGIONS, n, WIDTH), so that the best region is a maximum over whole planes
+    descriptors: np.ndarray  # (REGIONS, n, WIDTH), so that the best region is a maximum over whole planes
 
 
 class Scanner:
@@ -48,7 +48,7 @@ class Shortlist:
     def best(self, vectors: np.ndarray, count: int) -> tuple[list[str], np.ndarray, int]:
         """The keys and scores of that many scenes, best first, and the number that they were chosen from."""
         blocks, keys = self._current()
-        scores = self._scanner.scores([block.sketches for block in blocks], vectors)
+        scores = self._scanner.scores([block.descriptors for block in blocks], vectors)
         least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
         rows = np.flatnonzero(scores >= least)
         rows = rows[np.lexsort((keys[rows], -scores[rows]))][:count]  # copies of a photo tie
@@ -63,9 +63,9 @@ class Shortlist:
                 blocks = [
                     block
                     for block in self._blocks
-                    if len(block.asked) == BLOCK_SCENES and all(key in missing for key in block.asked)
+                    if len(block.requested) == BLOCK_SCENES and all(key in missing for key in block.requested)
                 ]
-                for key in (key for block in blocks for key in block.asked):
+                for key in (key for block in blocks for key in block.requested):
                     del missing[key]
                 keys = list(missing)
                 blocks += [self._read(keys[at : at + BLOCK_SCENES]) for at in range(0, len(keys), BLOCK_SCENES)]
@@ -74,8 +74,10 @@ class Shortlist:
                 self._commit = card
             return self._blocks, self._keys
 
-    def _read(self, asked: list[tuple[str, int | None]]) -> Block:
-        rows = self._store.fetch([key for key, _ in asked], ["key", "sketch"])
+    def _read(self, requested: list[tuple[str, int | None]]) -> Block:
+        rows = self._store.fetch([key for key, _ in requested], ["key", "sketch"])
         rows = rows.filter(pc.equal(pc.binary_length(rows["sketch"]), REGIONS * WIDTH))
-        sketches = np.frombuffer(b"".join(rows["sketch"].to_pylist()), np.uint8).reshape(-1, REGIONS, WIDTH)
-        return Block(asked, np.array(rows["key"].to_pylist(), "S32"), np.ascontiguousarray(sketches.swapaxes(0, 1)))
+        descriptors = np.frombuffer(b"".join(rows["sketch"].to_pylist()), np.uint8).reshape(-1, REGIONS, WIDTH)
+        return Block(
+            requested, np.array(rows["key"].to_pylist(), "S32"), np.ascontiguousarray(descriptors.swapaxes(0, 1))
+        )

@@ -21,13 +21,15 @@ from lancedb.index import BTree
 from lancedb.merge import LanceMergeInsertBuilder
 from lancedb.table import CompactionOptions, Table
 
+from deixis.collection.encoding import MediaItem
 from deixis.encoders.groups import BASE_GROUPS, groups_in, listed
 from deixis.errors import DeixisError
 from deixis.index.packing import unpack
-from deixis.index.schema import SCHEMA, SOURCE_COLUMNS, Row, checksum, has_its_key, is_damaged, recipe, source_of
+from deixis.index.schema import FILE_COLUMNS, SCHEMA, checksum, current_card, file_of, has_its_key, is_damaged
 from deixis.media.folders import Skipped
 from deixis.progress import tell
 from deixis.versions import check_version
+from deixis.vision.scene import Scene
 
 TABLE, CARD = "scenes", b"deixis"
 ROW_ID = "_rowid"
@@ -40,7 +42,7 @@ COMPACTION = CompactionOptions(
     io_buffer_size=2 << 20,
 )
 CACHE_BYTES = 16 << 20  # LanceDB's own caches would grow to gigabytes
-KEYS_A_QUERY = 4096
+KEYS_PER_QUERY = 4096
 SCENE_COLUMNS = ["key", "sketch", "scene", "checksum"]
 # Without a lock, another writer may be at work on an old commit, whose files must outlast that work.
 SHARED_RETENTION = timedelta(hours=1)
@@ -76,25 +78,22 @@ class Store:
                 return False
         return True
 
-    def card(self) -> dict[str, Any]:
+    def checked_card(self) -> dict[str, Any]:
         """The index's format and identity, how its scenes were made, and the number of its latest commit."""
         if not self.exists():
             raise DeixisError(f"{self.location}: holds no index; make one with `deixis index FOLDER`, or name another.")
-        return self._on_latest("read", lambda table: _card(table) | {"version": table.version})
-
-    def checked_card(self) -> dict[str, Any]:
-        card = self.card()
+        card = self._on_latest("read", _card)
         if "format" not in card:
             raise DeixisError(f"{self.location}: holds another program's table {TABLE!r}; choose another place.")
-        check_version(self.location, "this index", card["format"], recipe()["format"])
+        check_version(self.location, "this index", card["format"], current_card()["format"])
         if not _has_our_scenes(card):
             raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
         return card
 
     def serves(self, quality: str) -> bool:
         """Whether it holds the scenes that this deixis makes at that quality."""
-        card = self.card() if self.exists() else {}
-        return _has_our_scenes(card) and card["format"] <= recipe()["format"] and card["quality"] == quality
+        card = self._on_latest("read", _card) if self.exists() else {}
+        return _has_our_scenes(card) and card["format"] <= current_card()["format"] and card["quality"] == quality
 
     def count(self) -> int:
         return self._on_latest("read", lambda table: table.count_rows())
@@ -110,16 +109,16 @@ class Store:
         """In any order, and without those that are gone or that LanceDB cannot decode."""
         return self._fetch(keys, columns)[0]
 
-    def rows(self, keys: Sequence[str]) -> dict[str, Row]:
-        """Without those that are gone or damaged. The damaged are named on stderr."""
+    def rows(self, keys: Sequence[str]) -> dict[str, MediaItem[Scene]]:
+        """By their keys, and without those that are gone or damaged. The damaged are named on stderr."""
         if not keys:
             return {}
         card = self._on_latest("read", _card)
-        rows, damaged = self._intact(keys, [*SOURCE_COLUMNS, "seconds", "last"])
+        rows, damaged = self._intact(keys, [*FILE_COLUMNS, "frame", "seconds", "last"])
         self._report(damaged)
         scenes = (unpack(row["scene"], groups_in(card), card["scenes"], card["quality"], row["path"]) for row in rows)
         return {
-            row["key"]: Row(row["key"], row["frame"], row["seconds"], row["last"], source_of(row), scene)
+            row["key"]: MediaItem(file_of(row), scene, row["frame"], row["seconds"], row["last"])
             for row, scene in zip(rows, scenes, strict=True)
         }
 
@@ -128,7 +127,7 @@ class Store:
 
     def create(self, quality: str) -> None:
         if not self.exists():
-            card = recipe() | listed(BASE_GROUPS) | {"quality": quality, "id": uuid.uuid4().hex}
+            card = current_card() | listed(BASE_GROUPS) | {"quality": quality, "id": uuid.uuid4().hex}
             with self._refusing("written"):
                 try:
                     self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))
@@ -149,8 +148,8 @@ class Store:
 
     def remove(self, keys: Sequence[str]) -> None:
         def delete(table: Table) -> None:
-            for start in range(0, len(keys), KEYS_A_QUERY):
-                table.delete(_among(keys[start : start + KEYS_A_QUERY]))
+            for start in range(0, len(keys), KEYS_PER_QUERY):
+                table.delete(_among(keys[start : start + KEYS_PER_QUERY]))
 
         if keys:
             self._on_latest("written", delete)
@@ -283,11 +282,11 @@ class Store:
 
 
 def _card(table: Table) -> dict[str, Any]:
-    return json.loads((table.schema.metadata or {}).get(CARD, "{}"))
+    return json.loads((table.schema.metadata or {}).get(CARD, "{}")) | {"version": table.version}
 
 
 def _has_our_scenes(card: dict[str, Any]) -> bool:
-    return card.get("sketches") == recipe()["sketches"] and set(BASE_GROUPS) <= set(groups_in(card))
+    return card.get("sketches") == current_card()["sketches"] and set(BASE_GROUPS) <= set(groups_in(card))
 
 
 def _select(table: Table, columns: list[str], keys: Sequence[str] | None = None) -> pa.Table:

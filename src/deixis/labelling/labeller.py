@@ -1,15 +1,13 @@
 """From files to their labels: the work on one batch, here or on a cluster's worker."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from deixis.collection.encoding import Seen, see_files
+from deixis.collection.encoding import MediaItem, encode_files
 from deixis.datasets.classes import ObjectClass
-from deixis.grounding.decision import decide
+from deixis.grounding.decision import decide_with_rejected
 from deixis.grounding.inference import FinderOutput
 from deixis.labelling.labels import Label, Labelled, merge
 from deixis.language import parse
@@ -17,9 +15,6 @@ from deixis.media.folders import File, Skipped
 from deixis.model import Model
 from deixis.results import Match
 from deixis.vision.scene import Scene
-
-if TYPE_CHECKING:
-    from deixis.index.manifest import StoredScenes
 
 
 class IndexedFile(File):
@@ -33,40 +28,28 @@ class Labeller:
     folder: Path
     classes: Sequence[ObjectClass]
     every: float | None
-    stored: "StoredScenes | None"
+    read_stored: Callable[[Iterable[File]], Iterator[MediaItem[Scene]]] | None
 
     def __call__(self, model: Model, files: Sequence[File]) -> Iterator[Labelled | Skipped]:
         """Each file ends with its last picture, or with a `Skipped`."""
-        indexed = (
-            self.stored.read(file for file in files if isinstance(file, IndexedFile)) if self.stored is not None else ()
-        )
-        unseen = (file for file in files if not isinstance(file, IndexedFile))
-        waiting: deque[Seen | Skipped] = deque()  # reasoning takes scenes a batch ahead
-
-        def scenes() -> Iterator[Scene]:
-            for each in chain(indexed, see_files(model, unseen, folder=self.folder, every=self.every)):
-                waiting.append(each)
-                if isinstance(each, Seen):
-                    yield each.scene
-
+        indexed = self.read_stored(file for file in files if isinstance(file, IndexedFile)) if self.read_stored else ()
+        others = (file for file in files if not isinstance(file, IndexedFile))
+        items, ahead = tee(chain(indexed, encode_files(model, others, folder=self.folder, every=self.every)))
         expressions = [parse(phrase) for each in self.classes for phrase in each.phrases]
-        for _, finder_output in model.reason_across(scenes(), expressions):
-            while isinstance(each := waiting.popleft(), Skipped):
-                yield each
-            yield self._labelled(model, each, finder_output)
-        yield from (each for each in waiting if isinstance(each, Skipped))
+        outputs = model.reason_across((each.data for each in ahead if isinstance(each, MediaItem)), expressions)
+        for each in items:
+            yield self._labelled(model, each, next(outputs)[1]) if isinstance(each, MediaItem) else each
 
-    def _labelled(self, model: Model, seen: Seen, finder_output: Sequence[FinderOutput]) -> Labelled:
+    def _labelled(self, model: Model, item: MediaItem[Scene], outputs: Sequence[FinderOutput]) -> Labelled:
         class_ids = (class_id for class_id, each in enumerate(self.classes) for _ in each.phrases)
-        calibration, accepted, refused = model.weights.calibration, list[Label](), list[Label]()
-        for class_id, outputs in zip(class_ids, finder_output, strict=False):  # a scene without regions has no outputs
-            answer = decide(outputs, calibration, None, self.classes[class_id].threshold)
-            ranked = decide(outputs, calibration, None, 0).matches if answer else filter(None, [answer.closest])
+        calibration, accepted, rejected = model.weights.calibration, list[Label](), list[Label]()
+        for class_id, output in zip(class_ids, outputs, strict=False):  # a scene without regions has no outputs
+            answer, others = decide_with_rejected(output, calibration, None, self.classes[class_id].threshold)
             accepted += _labels(class_id, answer.matches)
-            refused += _labels(class_id, (match for match in ranked if match not in answer.matches))
-        labels, doubt = merge(self.classes, accepted, refused)
-        scene = seen.scene
-        return Labelled(seen.file, seen.frame, seen.seconds, scene.width, scene.height, labels, doubt, seen.last)
+            rejected += _labels(class_id, others if answer else [next(others)])
+        labels, doubt = merge(self.classes, accepted, rejected)
+        scene = item.data
+        return Labelled(item.file, item.frame, item.seconds, scene.width, scene.height, labels, doubt, item.last)
 
 
 def _labels(class_id: int, matches: Iterable[Match]) -> Iterator[Label]:

@@ -45,10 +45,10 @@ class Labelled:
 
 
 def merge(
-    classes: Sequence[ObjectClass], accepted: Sequence[Label], refused: Sequence[Label]
+    classes: Sequence[ObjectClass], accepted: Sequence[Label], rejected: Sequence[Label]
 ) -> tuple[list[Label], Doubt | None]:
-    """An object goes to the surest class of a group. `refused` are the candidates that fell short."""
-    candidates = [*sorted(accepted, key=lambda label: -label.confidence), *refused]
+    """An object goes to the surest class of a group. `rejected` are the candidates that fell short."""
+    candidates = [*sorted(accepted, key=lambda label: -label.confidence), *rejected]
     if not candidates:
         return [], None
     ids, xyxy = np.array([each.class_id for each in candidates]), np.array([each.xyxy for each in candidates])

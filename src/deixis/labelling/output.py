@@ -1,6 +1,7 @@
 """Where a label run writes. All is made aside and moved in at the end, and nothing of the user's goes unasked."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,14 +9,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deixis.errors import DeixisError
-from deixis.media.folders import OURS, OUTPUT_MARK
-from deixis.storage import Guard, cache_folder, fingerprint, is_stream, put_in_place, real_path, refusing_unwritable
+from deixis.index.core import Index
+from deixis.media.folders import OURS, OUTPUT_MARK, Listing
+from deixis.storage import (
+    FileTest,
+    Guard,
+    among,
+    cache_folder,
+    fingerprint,
+    is_stream,
+    marked,
+    put_in_place,
+    real_path,
+    refusing_unwritable,
+)
+from deixis.versions import check_version
 
 FORMAT = 1
+# Every photo and video has a zero byte early on, even one that deixis cannot read. Labels have none.
+is_binary = marked(b"\0")
 
 
 @dataclass(frozen=True)
-class Receipt:
+class MoveLog:
     """What a run has moved in so far. If it is killed there, the same run may replace those files unasked."""
 
     path: Path
@@ -46,7 +62,7 @@ class Output:
     holds: str | None = None
     run: str = ""
     """A fingerprint of what the run was asked for."""
-    receipt: Receipt | None = None
+    move_log: MoveLog | None = None
 
     @property
     def is_stream(self) -> bool:
@@ -104,19 +120,16 @@ class Output:
         return replaced
 
     def _is_unfinished(self, *paths: Path) -> bool:
-        return self.receipt is not None and self.receipt.covers(paths)
+        return self.move_log is not None and self.move_log.covers(paths)
 
     def _note(self, *drafts: Path) -> None:
-        if self.receipt:
-            self.receipt.note(drafts)
+        if self.move_log:
+            self.move_log.note(drafts)
 
     def _marked(self) -> set[str] | None:
         try:
             mark = json.loads((self.path / OUTPUT_MARK).read_bytes())
-            if mark["format"] > FORMAT:
-                raise DeixisError(
-                    f"{self.path}: was written by a newer deixis; upgrade deixis, or choose a new folder."
-                )
+            check_version(self.path, "this folder", mark["format"], FORMAT)
             return set(mark["entries"]) if mark["holds"] == self.holds else None
         except (OSError, ValueError, KeyError, TypeError):
             return None
@@ -132,6 +145,30 @@ class Output:
             entry.replace(old / entry.name)
         for entry in (draft / OUTPUT_MARK, *entries):
             entry.replace(self.path / entry.name)
+
+
+def listed_in(listing: Listing) -> FileTest:
+    """For a file, whether it is one of the photos or videos. For a folder, whether a link among them leads into it."""
+
+    def is_listed(path: Path) -> bool:
+        if path.is_dir():
+            folder = real_path(path)
+            return any(real_path(listing.folder / file.path).is_relative_to(folder) for file in listing.files)
+        size = path.stat().st_size
+        is_photo = among(listing.folder / file.path for file in listing.files if file.size == size)
+        return is_binary(path) and is_photo(path)
+
+    return is_listed
+
+
+def held_by(index: Index) -> FileTest:
+    """For a folder, one file of each subfolder is looked up, since an index takes in whole folders."""
+    return lambda path: any(map(index.holds, _first_photos(path) if path.is_dir() else [path]))
+
+
+def _first_photos(folder: Path) -> Iterator[Path]:
+    for place, _, names in os.walk(folder):
+        yield from [Path(place, name) for name in sorted(names) if name.endswith((".jpg", ".png"))][:1]
 
 
 def _remove(path: Path) -> None:

@@ -11,23 +11,21 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from deixis.collection import cluster
 from deixis.collection.encoding import check_every
-from deixis.datasets.classes import check_limit
-from deixis.errors import DeixisError
-from deixis.index.location import default_index
-from deixis.labelling.class_specs import class_specs
+from deixis.datasets.classes import class_specs
+from deixis.errors import DeixisError, check_limit
+from deixis.index.core import Index, default_index
 from deixis.labelling.formats.destination import Destination, folders_written
-from deixis.labelling.formats.export import Export
-from deixis.labelling.inputs import held_by, listed_in
+from deixis.labelling.formats.label_export import Export
 from deixis.labelling.journal import Journal, open_journal
 from deixis.labelling.labeller import IndexedFile, Labeller
-from deixis.media.folders import File, Listing, Skipped, walk
+from deixis.labelling.output import held_by, listed_in
+from deixis.media.folders import File, Skipped, no_photos, walk
 from deixis.model import Model, load
 from deixis.progress import tell, track
 from deixis.storage import Guard, among, fingerprint, real_path
 
 if TYPE_CHECKING:
-    from deixis.index.core import Index
-    from deixis.index.manifest import StoredScenes
+    from deixis.index.freshness import StoredScenes
 
 Place: TypeAlias = str | os.PathLike[str]
 
@@ -86,7 +84,7 @@ def label(
         ray: The address of a Ray cluster to work on.
         model: Or a function that loads it, which is called once the other arguments have passed their checks.
     """
-    wanted = class_specs(texts, _path(classes), limit, min_confidence)
+    specs = class_specs(texts, _path(classes), limit, min_confidence)
     check_limit("sample", sample)
     check_every(every)
     cluster.check_address(ray)
@@ -97,18 +95,20 @@ def label(
     inputs = {"the class file": among([classes]), "one of the photos to label": listed_in(listing)}
     if opened := _index(index, loader):
         inputs["a photo of the index"] = held_by(opened)
-    run = fingerprint(str(listing.folder), wanted, format, sample, every and float(every))
+    run = fingerprint(str(listing.folder), specs, format, sample, every and float(every))
     destination = Destination(format, _path(out), _path(draw), Guard(overwrite, inputs), every is not None, run)
     destination.check(listing.folder)
     own = {real_path(each.path) for each in destination.outputs}
     listing = replace(listing, files=[file for file in listing.files if listing.folder / file.path not in own])
     if not listing.files:
-        raise _nothing_to_label(folder, listing.skipped)
+        raise no_photos(folder, listing.skipped)
 
     loaded = loader()
-    stored = _stored(opened, listing, every, was_named=index is not None) if opened else None
-    labeller = Labeller(listing.folder, wanted, every, stored)
-    settings = fingerprint(str(listing.folder), wanted, every and float(every), cluster.model_fingerprint(loaded))
+    stored = opened.stored(listing.folder, listing.files, every) if opened else None
+    if opened and stored and index is not None and not stored.entries:
+        tell(f"{opened.location} holds none of these files as they are now, at this quality, so each is seen anew.")
+    labeller = Labeller(listing.folder, specs, every, stored.read if stored else None)
+    settings = fingerprint(str(listing.folder), specs, every and float(every), cluster.model_fingerprint(loaded))
     with open_journal(destination.outputs[0].scratch("sample" if sample else "run"), settings) as journal:
         if sample:
             journal.remaining([])  # a sample is never resumed
@@ -117,28 +117,31 @@ def label(
             files = journal.remaining(listing.files)
         if resumed := len(listing.files) - len(files):
             tell(f"Resuming after {resumed} of {len(listing.files)} files.")
-        skipped, from_index = _fill(journal, labeller, loaded, files, sample or len(files), ray)
+        skipped, from_index = _fill(journal, labeller, loaded, stored, files, sample or len(files), ray)
         skipped = sorted([*listing.skipped, *skipped], key=lambda each: each.path)
         if pictures := len(journal):
-            destination.write(Export(listing.folder, [each.name for each in wanted], journal, image_url=image_url))
+            destination.write(Export(listing.folder, [each.name for each in specs], journal, image_url=image_url))
         counts = Counter(label.class_id for picture in journal for label in picture.labels)
     destination.finish()
     if not pictures:
-        raise _nothing_to_label(folder, skipped)
-    boxes = {each.name: counts[class_id] for class_id, each in enumerate(wanted)}
+        raise no_photos(folder, skipped)
+    boxes = {each.name: counts[class_id] for class_id, each in enumerate(specs)}
     return LabelReport(pictures, boxes, skipped, from_index, resumed, destination.review)
 
 
 def _fill(
-    journal: Journal, labeller: Labeller, model: Model, files: Sequence[File], needed: int, ray: str | None
+    journal: Journal,
+    labeller: Labeller,
+    model: Model,
+    stored: "StoredScenes | None",
+    files: Sequence[File],
+    needed: int,
+    ray: str | None,
 ) -> tuple[list[Skipped], int]:
     """Labels the first `needed` files that prove usable. Gives the skipped ones, and how many the index had."""
-    stored, skipped, from_index = labeller.stored or (), [], 0
+    skipped, from_index = [], 0
     while needed and files:
-        batch = [
-            IndexedFile(each.path, each.size, each.mtime_ns) if each in stored else each for each in files[:needed]
-        ]
-        files = files[needed:]
+        batch, files = [_marked(file, stored) for file in files[:needed]], files[needed:]
         for ended in track(journal.record(cluster.run(labeller, model, batch, ray=ray)), "Labelling", len(batch)):
             if isinstance(ended, Skipped):
                 skipped.append(ended)
@@ -148,30 +151,20 @@ def _fill(
     return skipped, from_index
 
 
-def _index(location: Place | None, model: Callable[[], Model]) -> "Index | None":
+def _marked(file: File, stored: "StoredScenes | None") -> File:
+    digest = stored.fresh_digest(file.path) if stored else None
+    return IndexedFile(file.path, file.size, file.mtime_ns, digest) if digest else file
+
+
+def _index(location: Place | None, model: Callable[[], Model]) -> Index | None:
     if location is None:
         usual = default_index()
         if not ("://" in usual or Path(usual).expanduser().is_dir()) or not find_spec("lancedb"):
             return None
-    from deixis.index.core import Index
-
     index = Index(location, model)
     if location is not None and not index.exists():
         raise DeixisError(f"{location}: holds no index; make one with `deixis index FOLDER`, or leave --index out.")
     return index
-
-
-def _stored(index: "Index", listing: Listing, every: float | None, was_named: bool) -> "StoredScenes | None":
-    if not (stored := index.stored(listing.folder, listing.files, every)) and was_named:
-        tell(f"{index.location} holds none of these files as they are now, at this quality, so each is seen anew.")
-    return stored or None
-
-
-def _nothing_to_label(folder: Place, skipped: Iterable[Skipped]) -> DeixisError:
-    error = DeixisError(f"{folder}: holds no photo that can be read; check the path, and that its disk is mounted.")
-    for each in skipped:
-        error.add_note(f"skipped {each}")
-    return error
 
 
 def _path(place: Place | None) -> Path | None:

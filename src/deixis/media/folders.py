@@ -1,18 +1,50 @@
-"""Every file under a folder, and why any other is left out."""
+"""Every file under a folder, why any other is left out, and which disks are mounted."""
 
+import hashlib
 import os
+import re
 import stat
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from deixis.errors import DeixisError
 from deixis.media.exclusion import Globs, is_system_folder
+from deixis.storage import real_path
 
 OURS = ".deixis"  # how the names of an index or a label run start
 OUTPUT_MARK = f"{OURS}-output"  # in each folder that labelling has filled, often with copies of the photos
+MOUNT_TABLE = Path("/proc/self/mounts")  # Linux's, where `ismount` overlooks a bind mount within one disk
+END_BYTES = 1 << 16  # tags lie at one end of a file or the other
+DIGITS = 32
+
+
+class Digest(NamedTuple):
+    """Tells whether bytes have changed. A size and a date do not, since photo tools keep both on purpose."""
+
+    ctime_ns: int
+    """No program can set this, but a chmod or a copy moves it too, and Windows and FAT do not keep it."""
+    ends: str
+    whole: str
+
+
+UNKNOWN = Digest(0, "", "")  # equals that of no file
+
+
+def digest(path: Path, earlier: Digest = UNKNOWN) -> Digest:
+    """Reads the whole file only if its change time or its ends differ from the earlier digest's."""
+    status = path.stat()
+    with path.open("rb") as file:
+        head = file.read(END_BYTES)
+        file.seek(max(status.st_size - END_BYTES, len(head)))
+        ends = hashlib.sha256(head + file.read(END_BYTES)).hexdigest()[:DIGITS]
+        if (status.st_ctime_ns, ends) == (earlier.ctime_ns, earlier.ends):
+            return earlier
+        file.seek(0)
+        return Digest(status.st_ctime_ns, ends, hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS])
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +53,19 @@ class File:
     """From the folder, with forward slashes."""
     size: int
     mtime_ns: int
+    digest: Digest = field(default=UNKNOWN, compare=False)
+    """Taken when it is decoded."""
+
+    def check_unchanged(self, folder: Path, since: str, way_out: str) -> None:
+        """Boxes would be wrong on a file that has changed. Without a digest, its size and date decide."""
+        path, whole = folder / self.path, self.digest.whole
+        try:
+            status = path.stat()
+            same = (status.st_size, status.st_mtime_ns) == (self.size, self.mtime_ns)
+            if not same or (whole and digest(path, self.digest).whole != whole):
+                raise DeixisError(f"{path}: has changed since it was {since}; {way_out}.")
+        except OSError as error:
+            raise DeixisError(f"{path}: cannot be read ({error.strerror}); mount its disk, or {way_out}.") from error
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +106,7 @@ def walk(
 
     `leave_out` names the caller's own outputs, and `exclude` holds the user's globs. Neither counts as skipped.
     """
-    root = Path(os.path.realpath(folder))
+    root = real_path(folder)
     try:
         found = list(_walk(root, {os.path.realpath(path) for path in leave_out}, Globs(exclude, folder)))
     except FileNotFoundError as error:
@@ -78,6 +123,15 @@ def walk(
 
 def unreadable(path: str, error: OSError) -> Skipped:
     return Skipped(path, f"cannot be read ({error.strerror}); check its permissions and its disk.", unreadable=True)
+
+
+def no_photos(folder: object, skipped: Iterable[Skipped], effect: str = "") -> DeixisError:
+    error = DeixisError(
+        f"{folder}: holds no photo that can be read{effect}; check the path, and that its disk is mounted."
+    )
+    for each in skipped:
+        error.add_note(f"skipped {each}")
+    return error
 
 
 def _walk(root: Path, leave_out: set[str], excluded: Globs) -> Iterator[File | Skipped]:
@@ -133,3 +187,23 @@ def _examine(entry: os.DirEntry[str], path: str) -> File | Skipped | None:
     if not stat.S_ISREG(status.st_mode):
         return Skipped(path, "is a pipe, socket or device, not a file.")
     return File(path, status.st_size, status.st_mtime_ns)
+
+
+def mount_of(folder: Path) -> str:
+    real, listed = real_path(folder), _mount_points()
+    return next(each for each in map(str, (real, *real.parents)) if each in listed or os.path.ismount(each))
+
+
+def is_unmounted(mount: str) -> bool:
+    """Whether nothing is mounted there, or only an empty stand-in, as in a container whose host lost the disk."""
+    try:
+        return all(each.name.startswith(".") for each in Path(mount).iterdir()) or mount_of(Path(mount)) != mount
+    except OSError:
+        return True
+
+
+def _mount_points() -> set[str]:
+    lines = MOUNT_TABLE.read_bytes().splitlines() if MOUNT_TABLE.exists() else []
+    # The table writes spaces and backslashes in octal.
+    points = (re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), line.split(b" ")[1]) for line in lines)
+    return set(map(os.fsdecode, points))

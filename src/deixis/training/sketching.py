@@ -18,7 +18,7 @@ from deixis.datasets.sources import read_sources
 from deixis.encoders.onnx_graph import Graph
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.errors import DeixisError
-from deixis.index.coarse_descriptor import LOOKS, PROJECTION, STEPS, WIDTH, ZERO, Projection, coarse_descriptor
+from deixis.index.coarse_descriptor import EMBEDDING_DIMS, PROJECTION, STEPS, WIDTH, ZERO, Projection, coarse_descriptor
 from deixis.index.coarse_query import MIXES, Cues, cues
 from deixis.index.shortlist import SCAN
 from deixis.language import parse
@@ -41,7 +41,7 @@ def fit_projection(scenes: Sequence[Scene], texts: np.ndarray) -> Projection:
     text_spread += UNSEEN_WORDS * np.diag(text_spread).mean() * np.eye(len(text_spread))
     variances, axes = np.linalg.eigh((scaled.T @ scaled / len(scaled)).astype(np.float64))
     root, inverse_root = ((axes * (variances + RIDGE) ** power) @ axes.T for power in (0.5, -0.5))
-    kept = np.linalg.eigh(root @ text_spread @ root)[1][:, : -LOOKS - 1 : -1]
+    kept = np.linalg.eigh(root @ text_spread @ root)[1][:, : -EMBEDDING_DIMS - 1 : -1]
     return Projection(*(each.astype(np.float16) for each in (inverse_root @ kept, root @ kept, texts.mean(axis=0))))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from deixis.labelling.formats.export import Export, write_array
+from deixis.labelling.formats.label_export import Export, write_array
 
 
 def write_coco(export: Export, out: Path) -> None:

@@ -6,13 +6,11 @@ from pathlib import Path
 
 from deixis.errors import DeixisError
 from deixis.labelling.formats.coco import write_coco
-from deixis.labelling.formats.export import Export
+from deixis.labelling.formats.csv_files import write_csv, write_review
+from deixis.labelling.formats.label_export import Export, hidden_from_browsers, write_copies, write_previews
 from deixis.labelling.formats.label_studio import write_label_studio
-from deixis.labelling.formats.pictures import hidden_from_browsers, write_copies, write_previews
-from deixis.labelling.formats.tables import write_csv, write_review
 from deixis.labelling.formats.yolo import write_yolo
-from deixis.labelling.output import Output, Receipt
-from deixis.progress import track
+from deixis.labelling.output import MoveLog, Output
 from deixis.storage import Guard, real_path
 
 WRITERS = {"coco": write_coco, "yolo": write_yolo, "csv": write_csv, "label-studio": write_label_studio}
@@ -40,14 +38,14 @@ class Destination:
         labels = out and Output(out, guard, "YOLO dataset" if format == "yolo" else None, run)
         # Previews are nobody's labels, and made again and again.
         self._previews = draw and Output(draw, replace(guard, overwrite=True), "previews", run)
-        self._labels = self._review = self._copies = self._receipt = self.review = None
+        self._labels = self._review = self._copies = self._move_log = self.review = None
         if labels and labels.is_stream:
             self._labels = labels
             if videos and format in LINK_TO_FILES:
                 raise _needs_a_file(labels.path)
         elif labels:
-            self._receipt = Receipt(labels.scratch("receipt"), run)
-            self._labels = labels = replace(labels, receipt=self._receipt)
+            self._move_log = MoveLog(labels.scratch("receipt"), run)
+            self._labels = labels = replace(labels, move_log=self._move_log)
             self.review = labels.path / REVIEW if labels.holds else Path(f"{out}.{REVIEW}")
             self._review = None if labels.holds else replace(labels, path=self.review)
             if format == "label-studio" or (format == "coco" and videos):
@@ -67,7 +65,7 @@ class Destination:
         """Nothing is moved in before all is made, and the labels go last."""
         self.check(export.folder)
         if self._format == "label-studio":
-            export = replace(export, converted=hidden_from_browsers(export.folder, export.pictures))
+            export = replace(export, converted=hidden_from_browsers(export))
         has_copies = self._format in LINK_TO_FILES and any(map(export.is_copied, export.pictures))
         if self._labels and has_copies:
             if not self._copies:
@@ -78,20 +76,17 @@ class Destination:
                 labels = stack.enter_context(self._labels.writing())
                 WRITERS[self._format](export, labels)
                 if self.review:
-                    write_review(
-                        export, stack.enter_context(self._review.writing()) if self._review else labels / REVIEW
-                    )
+                    review = stack.enter_context(self._review.writing()) if self._review else labels / REVIEW
+                    write_review(export, review)
             if self._copies and has_copies:
-                pictures = filter(export.is_copied, export.pictures)
-                write_copies(export.folder, pictures, stack.enter_context(self._copies.writing()))
+                write_copies(export, stack.enter_context(self._copies.writing()))
             if self._previews:
-                drawn = track(export.pictures, "Drawing", len(export.pictures))
-                write_previews(export.folder, drawn, export.names, stack.enter_context(self._previews.writing()))
+                write_previews(export, stack.enter_context(self._previews.writing()))
 
     def finish(self) -> None:
         """The run's very last step. From here on, its labels are the user's."""
-        if self._receipt:
-            self._receipt.path.unlink(missing_ok=True)
+        if self._move_log:
+            self._move_log.path.unlink(missing_ok=True)
 
 
 def _needs_a_file(out: Path) -> DeixisError:

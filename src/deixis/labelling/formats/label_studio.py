@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from deixis.errors import DeixisError
-from deixis.labelling.formats.export import Export, write_array
-from deixis.labelling.labels import Label, Labelled
+from deixis.labelling.formats.label_export import Export, write_array
 from deixis.progress import tell
+from deixis.results import Box
 
 LOCAL_FILES = "/data/local-files/?d="
 AnyPath = TypeVar("AnyPath", bound=PurePath)
@@ -50,24 +50,28 @@ def _tasks(export: Export, root: Path, prefix: str) -> Iterator[dict[str, Any]]:
         data: dict[str, Any] = {"image": prefix + (quote(path) if is_web else path)}
         if picture.frame is not None:
             data |= {"video": picture.file.path, "frame": picture.frame}
-        result = [_region(export, picture, number, label) for number, label in enumerate(picture.labels, 1)]
+        result = [
+            {"id": f"box{number}"}
+            | rectangle(xyxy, picture.width, picture.height, confidence, [export.names[class_id]])
+            for number, (class_id, confidence, xyxy) in enumerate(picture.labels, 1)
+        ]
         score = round(1 - picture.doubt.chance, 4) if picture.doubt else 1
         yield {"data": data, "predictions": [{"model_version": "deixis", "score": score, "result": result}]}
 
 
-def _region(export: Export, picture: Labelled, number: int, label: Label) -> dict[str, Any]:
-    x1, y1, x2, y2 = label.xyxy
-    across, down = 100 / picture.width, 100 / picture.height
+def rectangle(xyxy: Box, width: int, height: int, score: float, labels: list[str] | None) -> dict[str, Any]:
+    """One region of a prediction, without its id. With None for `labels` it is for a plain <Rectangle>."""
+    x1, y1, x2, y2 = xyxy
+    across, down = 100 / width, 100 / height
     percent = {"x": x1 * across, "y": y1 * down, "width": (x2 - x1) * across, "height": (y2 - y1) * down}
-    value = {name: round(share, 4) for name, share in percent.items()}
+    value = {name: round(share, 4) for name, share in percent.items()} | {"rotation": 0}
     return {
-        "id": f"box{number}",
-        "type": "rectanglelabels",
+        "type": "rectangle" if labels is None else "rectanglelabels",
         "from_name": "label",
         "to_name": "image",
-        "original_width": picture.width,
-        "original_height": picture.height,
+        "original_width": width,
+        "original_height": height,
         "image_rotation": 0,
-        "value": value | {"rotation": 0, "rectanglelabels": [export.names[label.class_id]]},
-        "score": label.confidence,
+        "value": value if labels is None else value | {"rectanglelabels": labels},
+        "score": round(score, 4),
     }

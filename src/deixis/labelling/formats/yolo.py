@@ -3,16 +3,14 @@
 Photos are copied, never linked: a trainer may save a JPEG again in place, and the original must not change.
 """
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from deixis.labelling.formats.export import Export
-from deixis.labelling.formats.pictures import flat_name, opened, portable
+from deixis.labelling.formats.label_export import Export, flat_name, portable, refusing_unreadable
 from deixis.labelling.labels import Label, Labelled
-from deixis.media.folders import File
+from deixis.media.folders import File, digest
 from deixis.progress import tell, track
 from deixis.storage import fingerprint
 
@@ -25,7 +23,7 @@ def write_yolo(export: Export, out: Path) -> None:
     for split in ("train", "val"):
         (out / "images" / split).mkdir(parents=True)
         (out / "labels" / split).mkdir(parents=True)
-    for picture, ending, content in track(portable(export.folder, export.pictures), "Copying", len(export.pictures)):
+    for picture, ending, content in track(portable(export), "Copying", len(export.pictures)):
         split, name = "val" if original[picture.file.path] in val else "train", flat_name(picture)
         (out / "images" / split / f"{name}{ending}").write_bytes(content)
         lines = "".join(_line(picture, label) for label in picture.labels)
@@ -42,15 +40,11 @@ def write_yolo(export: Export, out: Path) -> None:
 
 def originals(folder: Path, files: Collection[File]) -> dict[str, str]:
     """For each path, the first path with the same bytes. A copy in val would score what training has seen."""
-    sizes, first, original = Counter(file.size for file in files), dict[object, str](), {}
+    first, original = dict[str, str](), {}
     for file in sorted(files, key=lambda file: file.path):
-        original[file.path] = first.setdefault(_digest(folder / file.path) if sizes[file.size] > 1 else file, file.path)
+        with refusing_unreadable(path := folder / file.path):
+            original[file.path] = first.setdefault(file.digest.whole or digest(path).whole, file.path)
     return original
-
-
-def _digest(path: Path) -> bytes:
-    with opened(path) as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def val_files(pictures: Mapping[str, int]) -> set[str]:
@@ -58,11 +52,11 @@ def val_files(pictures: Mapping[str, int]) -> set[str]:
 
     They are taken in an order that their paths fix, so adding files moves few others across.
     """
-    wanted, val = VAL_SHARE * sum(pictures.values()), set()
+    lacking, val = VAL_SHARE * sum(pictures.values()), set()
     for path in sorted(pictures, key=lambda path: fingerprint("split", path)):
-        if pictures[path] < 2 * wanted:  # taking it comes nearer than leaving it
+        if pictures[path] < 2 * lacking:  # taking it comes nearer than leaving it
             val.add(path)
-            wanted -= pictures[path]
+            lacking -= pictures[path]
     return val or ({min(pictures, key=pictures.__getitem__)} if len(pictures) > 1 else set())
 
 

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from deixis.errors import DeixisError
-from deixis.media.photos.arrays import array_to_image
-from deixis.media.photos.depth import load_in_depth
+from deixis.media.photos.colour import array_to_image, load_in_depth
 from deixis.media.photos.formats import open_picture
 from deixis.media.photos.limits import UnusablePhotoError, check_size
 from deixis.media.photos.orientation import SWAPS_SIDES, shown_turn

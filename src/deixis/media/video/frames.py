@@ -19,9 +19,8 @@ from PIL import Image
 from deixis.errors import DeixisError
 from deixis.extras import require
 from deixis.media.photos.limits import UnusablePhotoError
-from deixis.media.video.containers import container_of
+from deixis.media.video.containers import check_whole, container_of, declared_seconds
 from deixis.media.video.display import shown, turn_of
-from deixis.media.video.length import check_whole, declared_seconds
 from deixis.media.video.track import MAX_DELAY, Track
 
 SEEK_BEYOND = 10  # seconds; a nearer frame is reached sooner by decoding on
@@ -43,21 +42,12 @@ def open_video(path: Path) -> Iterator["Video"]:
     try:
         if (container := container_of(path)) is None:
             raise UnusablePhotoError("is not a video; check the path")
-        video = Video(path, container)
-    except (av.FFmpegError, OSError, UnusablePhotoError) as error:
-        raise _refusal(path, error) from error
-    try:
-        yield video
-    except (av.FFmpegError, UnusablePhotoError) as error:
-        raise _refusal(path, error) from error
-    finally:
-        video.close()
-
-
-def _refusal(path: Path, error: Exception) -> DeixisError:
-    if isinstance(error, UnusablePhotoError):
-        return DeixisError(f"{path}: {error}.")
-    return DeixisError(f"{path}: cannot be decoded ({getattr(error, 'strerror', error)}); copy or save it again.")
+        with closing(Video(path, container)) as video:
+            yield video
+    except UnusablePhotoError as error:
+        raise DeixisError(f"{path}: {error}.") from error
+    except (av.FFmpegError, OSError) as error:
+        raise DeixisError(f"{path}: cannot be decoded ({error.strerror}); copy or save it again.") from error
 
 
 class Video:
@@ -75,10 +65,10 @@ class Video:
     def frames(self, every: float) -> Iterator[Frame]:
         """The first frame, and then the first from each multiple of `every` seconds on."""
         check_whole(self._path, self._format)
-        step, wanted = Fraction(str(every)) * self._track.rate, 0
-        while frame := self.at(wanted):
+        step, number = Fraction(str(every)) * self._track.rate, 0
+        while frame := self.at(number):
             yield frame
-            wanted = math.ceil((frame.number // step + 1) * step)
+            number = math.ceil((frame.number // step + 1) * step)
 
     def at(self, number: int) -> Frame | None:
         """The first frame with this number or a later one. None past the end."""

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from deixis.answer import Answer
 from deixis.errors import DeixisError
+from deixis.labelling.formats.label_studio import rectangle
 from deixis.language import parse
 from deixis.server.intake import MIB, Handler, JsonRoute
 from deixis.server.label_studio.config import Config, read_config
@@ -166,27 +167,12 @@ async def _scene(service: Service, studio: LabelStudio, project: str, task_id: i
 
 
 def _prediction(answer: Answer, config: Config) -> dict[str, Any]:
-    width, height = answer.scene.width, answer.scene.height
-    result = []
+    names, result = {"from_name": config.box_name, "to_name": config.image_name}, []
     for match in answer.matches:
-        x1, y1, x2, y2 = (100 * (match.xyxy / answer.scene.frame)).tolist()
-        value: dict[str, Any] = {"x": x1, "y": y1, "width": x2 - x1, "height": y2 - y1, "rotation": 0}
-        if config.box_type == "rectanglelabels":
-            value["rectanglelabels"] = config.label_for(answer, match)
-        result.append(
-            {
-                "id": secrets.token_hex(5),  # a repeated id would replace a box that someone has corrected
-                "from_name": config.box_name,
-                "to_name": config.image_name,
-                "type": config.box_type,
-                "original_width": width,
-                "original_height": height,
-                "image_rotation": 0,
-                "value": value,
-                "score": round(match.confidence, 4),
-                "meta": {"text": [answer.text]},
-            }
-        )
+        labels = config.label_for(answer, match) if config.box_type == "rectanglelabels" else None
+        region = rectangle(match.xyxy, answer.scene.width, answer.scene.height, match.confidence, labels)
+        # A repeated id would replace a box that someone has corrected.
+        result.append(region | names | {"id": secrets.token_hex(5), "meta": {"text": [answer.text]}})
     return {"result": result, "score": result[0]["score"] if result else 0.0}
 
 

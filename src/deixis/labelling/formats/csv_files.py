@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from deixis.labelling.formats.export import Export
-from deixis.labelling.formats.pictures import flat_name
+from deixis.labelling.formats.label_export import Export, flat_name
 from deixis.labelling.labels import Label, Labelled
 
 PICTURE = ("image", "frame", "seconds", "width", "height")

@@ -1,27 +1,62 @@
-"""The picture files of an export: copies for training, frames of videos, copies for browsers, and previews."""
+"""What every writer is given, and its picture files: copies, frames of videos, and previews."""
 
 import io
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PurePosixPath
+from typing import Any, TextIO
 
 from PIL import Image
 
 from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_ending, picture_format
 from deixis.errors import DeixisError
+from deixis.labelling.journal import Journal
 from deixis.labelling.labels import Labelled
 from deixis.media.folders import unreadable
 from deixis.media.photos import read_photo
 from deixis.media.photos.formats import open_picture
 from deixis.media.photos.orientation import pending_turn
 from deixis.media.video import open_video
+from deixis.progress import track
 from deixis.storage import fingerprint
 
 PREVIEW_PIXELS = 1_000_000
 READ_EVERYWHERE = {"JPEG": ".jpg", "PNG": ".png"}
 SHOWN_BY_BROWSERS = {"JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP"}
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    names: Sequence[str]
+    """Of the classes, by id."""
+    pictures: Journal
+    image_url: str | None = None
+    converted: Set[str] = frozenset()
+    """The photos that the format's reader cannot show."""
+    copies: Path | None = None
+    """Where those photos and the frames of videos lie as files, for the formats that link to them."""
+
+    def is_copied(self, picture: Labelled) -> bool:
+        return picture.frame is not None or picture.file.path in self.converted
+
+    def file_of(self, picture: Labelled) -> Path:
+        """Absolute."""
+        if not self.is_copied(picture):
+            return self.folder / picture.file.path
+        assert self.copies, "copies are written whenever labels link to them"
+        return self.copies / copy_name(picture)
+
+
+def write_array(file: TextIO, items: Iterable[Any]) -> None:
+    """As JSON, an item a line, without holding them all."""
+    file.write("[")
+    file.writelines((",\n" if index else "\n") + json.dumps(item) for index, item in enumerate(items))
+    file.write("\n]")
 
 
 def flat_name(picture: Labelled) -> str:
@@ -34,36 +69,36 @@ def copy_name(picture: Labelled) -> str:
     return flat_name(picture) + photo_ending(picture.width, picture.height)
 
 
-def hidden_from_browsers(folder: Path, pictures: Iterable[Labelled]) -> set[str]:
+def hidden_from_browsers(export: Export) -> set[str]:
     """The photos that a browser cannot show as deixis saw them: HEIC, TIFF and 16-bit PNG."""
     hidden = set()
-    for picture, path in _sources(folder, (each for each in pictures if each.frame is None)):
+    for picture, path in _sources(export.folder, (each for each in export.pictures if each.frame is None)):
         assert isinstance(path, Path)
-        with opened(path) as file:
+        with refusing_unreadable(path), path.open("rb") as file:
             if _is_deep_png(file.read(32)) or open_picture(file).format not in SHOWN_BY_BROWSERS:
                 hidden.add(picture.file.path)
     return hidden
 
 
-def portable(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, str, bytes]]:
+def portable(export: Export) -> Iterator[tuple[Labelled, str, bytes]]:
     """An ending and content that every reader shows upright. A plain JPEG or PNG is left as it is."""
-    for picture, source in _sources(folder, pictures):
+    for picture, source in _sources(export.folder, export.pictures):
         if isinstance(source, Path) and (plain := _plain(source)):
             yield picture, *plain
         else:
             yield picture, photo_ending(picture.width, picture.height), _upright(picture, source)
 
 
-def write_copies(folder: Path, pictures: Iterable[Labelled], out: Path) -> None:
-    for picture, source in _sources(folder, pictures):
+def write_copies(export: Export, out: Path) -> None:
+    for picture, source in _sources(export.folder, filter(export.is_copied, export.pictures)):
         (out / copy_name(picture)).write_bytes(_upright(picture, source))
 
 
-def write_previews(folder: Path, pictures: Iterable[Labelled], names: Sequence[str], out: Path) -> None:
-    for picture, source in _sources(folder, pictures):
-        marks: list[list[Mark]] = [[] for _ in names]
+def write_previews(export: Export, out: Path) -> None:
+    for picture, source in _sources(export.folder, track(export.pictures, "Drawing", len(export.pictures))):
+        marks: list[list[Mark]] = [[] for _ in export.names]
         for class_id, confidence, xyxy in picture.labels:
-            marks[class_id].append(Mark(xyxy, f"{names[class_id]} {confidence:.0%}"))
+            marks[class_id].append(Mark(xyxy, f"{export.names[class_id]} {confidence:.0%}"))
         image = read_photo(source, min_pixels=PREVIEW_PIXELS).image
         drawn = draw_marks(image, (picture.width, picture.height), marks if any(marks) else [[Mark(None, "no match")]])
         (out / f"{flat_name(picture)}.jpg").write_bytes(encode(drawn, "JPEG", DRAWING))
@@ -72,36 +107,29 @@ def write_previews(folder: Path, pictures: Iterable[Labelled], names: Sequence[s
 def _sources(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, Path | Image.Image]]:
     """Each video is opened once."""
     for (file, is_photo), group in groupby(pictures, lambda each: (each.file, each.frame is None)):
+        file.check_unchanged(folder, "labelled", "run the command again")
         path = folder / file.path
-        changed = DeixisError(f"{path}: has changed or gone since it was labelled; run the command again.")
-        try:
-            status = path.stat()
-        except OSError as error:
-            raise changed from error
-        if (status.st_size, status.st_mtime_ns) != (file.size, file.mtime_ns):
-            raise changed
         if is_photo:
             yield next(group), path
             continue
         with open_video(path) as video:
             for picture in group:
                 if not (frame := video.at(picture.frame or 0)):
-                    raise changed
+                    raise DeixisError(f"{path}: has changed since it was labelled; run the command again.")
                 yield picture, frame.image
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[io.BufferedReader]:
+def refusing_unreadable(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            yield file
+        yield
     except OSError as error:
         raise DeixisError(str(unreadable(str(path), error))) from error
 
 
 def _plain(path: Path) -> tuple[str, bytes] | None:
-    with opened(path) as file:
-        content = file.read()
+    with refusing_unreadable(path):
+        content = path.read_bytes()
     image = open_picture(io.BytesIO(content))
     ending = READ_EVERYWHERE.get(image.format or "")
     is_plain = image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
