@@ -1,9 +1,11 @@
 """Class files, merging, the split, the journal and the outputs: all that needs no model."""
 
 import json
+import os
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from itertools import combinations
 from pathlib import PureWindowsPath
 
@@ -19,7 +21,7 @@ from deixis.labelling.formats.yolo import val_files
 from deixis.labelling.journal import FORMAT, open_journal
 from deixis.labelling.labels import Doubt, Label, Labelled, merge
 from deixis.labelling.output import Output
-from deixis.media.folders import File, Skipped
+from deixis.media.folders import UNKNOWN, File, Skipped, digest
 from deixis.storage import Guard
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
@@ -149,22 +151,41 @@ def picture(file, frame=None, last=True):
     return Labelled(file, frame, None, 10, 10, [Label(0, 0.5, HERE)], Doubt(0.5, "why", Label(0, 0.5, HERE)), last)
 
 
+def written(path, content):
+    """With a date too late for SQLite's integers, where the disk allows one."""
+    path.write_text(content)
+    os.utime(path, ns=(0, 2**63))
+    return File(path.name, len(content), path.stat().st_mtime_ns, digest(path))
+
+
 def test_a_journal_keeps_whole_files_alone(tmp_path):
-    path, (photo, broken, edited, cut) = tmp_path / "run", (File(name, 1, 2**63) for name in "abcd")
+    path, (photo, broken, edited, cut) = tmp_path / "run", (written(tmp_path / name, "x") for name in "abcd")
     results = [picture(photo), picture(broken, 0, False), Skipped("b", ""), picture(edited), picture(cut, 0, False)]
     with pytest.raises(KeyboardInterrupt), open_journal(path, "settings") as journal:
         list(journal.record(results))
         with pytest.raises(DeixisError, match="another run"), open_journal(path, "settings"):
             pass
         raise KeyboardInterrupt
-    files = [photo, broken, File("c", 2, 2**63), cut]
+    files = [photo, broken, written(tmp_path / "c", "xx"), cut]
     with pytest.raises(KeyboardInterrupt), open_journal(path, "settings") as journal:
-        assert journal.remaining(files) == files[1:]
+        assert journal.remaining(tmp_path, files) == files[1:]
         assert list(journal) == [picture(photo)]
         raise KeyboardInterrupt
     with open_journal(path, "other settings") as journal:
-        assert journal.remaining(files) == files
-    assert not any(tmp_path.iterdir())
+        assert journal.remaining(tmp_path, files) == files
+    assert not any(tmp_path.glob("run*"))
+
+
+def test_a_journal_forgets_a_file_that_changed_with_its_size_and_date_kept(tmp_path):
+    chmodded, turned, racing = files = [written(tmp_path / name, "x") for name in "abc"]
+    with pytest.raises(KeyboardInterrupt), open_journal(tmp_path / "run", "") as journal:
+        list(journal.record(map(picture, [chmodded, turned, replace(racing, digest=UNKNOWN)])))
+        raise KeyboardInterrupt
+    (tmp_path / "a").chmod(0o600)
+    assert written(tmp_path / "b", "y") == turned
+    with open_journal(tmp_path / "run", "") as journal:
+        assert journal.remaining(tmp_path, files) == [turned, racing]
+        assert [each.file for each in journal] == [chmodded]
 
 
 def test_a_journal_that_is_newer_or_damaged_is_refused(tmp_path):

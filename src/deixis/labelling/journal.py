@@ -3,29 +3,28 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from deixis.errors import DeixisError
 from deixis.labelling.labels import Doubt, Label, Labelled
-from deixis.media.folders import File, Skipped
+from deixis.media.folders import UNKNOWN, Digest, File, Skipped
 from deixis.progress import tell
 from deixis.storage import refusing_unwritable
+from deixis.versions import check_version
 
-FORMAT = 1
+FORMAT = 2
 # The lock is held to the end, and needs no shared memory. A power cut may lose the last commits, but harms none.
 LOCKING = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-SCHEMA = f"""
-    BEGIN EXCLUSIVE;
-    PRAGMA user_version = {FORMAT};
+SCHEMA = """
     CREATE TABLE IF NOT EXISTS run (settings TEXT);
     CREATE TABLE IF NOT EXISTS pictures (
         path TEXT, size INTEGER, mtime_ns TEXT, frame INTEGER, seconds REAL, width INTEGER, height INTEGER,
         labels TEXT, doubt TEXT, chance REAL
     );
     CREATE INDEX IF NOT EXISTS in_order ON pictures (path, frame);
-    COMMIT;
 """
+ADD_DIGESTS = "ALTER TABLE pictures ADD COLUMN digest TEXT;"  # null in the rows of format 1
 
 
 class Journal:
@@ -42,14 +41,19 @@ class Journal:
     def by_doubt(self) -> Iterator[Labelled]:
         return map(_picture, self._database.execute("SELECT * FROM pictures ORDER BY chance DESC, path, frame"))
 
-    def remaining(self, files: Sequence[File]) -> list[File]:
-        """The files that are not done. Forgets those that have changed or gone since."""
-        rows = self._database.execute("SELECT DISTINCT path, size, mtime_ns FROM pictures")
-        done = {File(path, size, int(mtime_ns)) for path, size, mtime_ns in rows}
+    def remaining(self, folder: Path, files: Sequence[File]) -> list[File]:
+        """The files that are not done. Forgets those that have changed or gone since, or changed while being read."""
+        listed, done = set(files), set()
+        rows = self._database.execute("SELECT DISTINCT path, size, mtime_ns, digest FROM pictures").fetchall()
+        for row in rows:
+            if (file := _file(*row)) in listed and row[-1] != json.dumps(UNKNOWN):
+                with suppress(DeixisError):
+                    file.check_unchanged(folder, "labelled", "label it again")
+                    done.add(file.path)
         with self._database:
-            stale = [(file.path,) for file in done.difference(files)]
+            stale = [(path,) for path, *_ in rows if path not in done]
             self._database.executemany("DELETE FROM pictures WHERE path = ?", stale)
-        return [file for file in files if file not in done]
+        return [file for file in files if file.path not in done]
 
     def record(self, results: Iterable[Labelled | Skipped]) -> Iterator[File | Skipped]:
         """Yields as each file ends. A video that breaks midway leaves no frame behind."""
@@ -58,7 +62,7 @@ class Journal:
                 self._database.rollback()
                 yield each
                 continue
-            self._database.execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _row(each))
+            self._database.execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _row(each))
             if each.last:
                 self._database.commit()
                 yield each.file
@@ -72,9 +76,10 @@ def open_journal(path: Path, settings: str) -> Iterator[Journal]:
     try:
         with closing(sqlite3.connect(path, timeout=0)) as database:
             database.executescript(LOCKING)
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise DeixisError(f"{path}: this run was begun by a newer deixis; upgrade deixis, or delete the file.")
-            database.executescript(SCHEMA)
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            check_version(path, "this unfinished run", version, FORMAT)
+            schema = SCHEMA + ADD_DIGESTS if version < FORMAT else ""
+            database.executescript(f"BEGIN EXCLUSIVE; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
             if (before := database.execute("SELECT settings FROM run").fetchone()) != (settings,):
                 if before and len(Journal(database)):
                     tell("The unfinished run had other settings, so this one starts anew.")
@@ -89,7 +94,7 @@ def open_journal(path: Path, settings: str) -> Iterator[Journal]:
 
 
 def _cause(error: sqlite3.Error) -> str:
-    if "locked" in str(error):
+    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
         return "another run is writing these labels; wait for it, or choose another place"
     if isinstance(error, sqlite3.OperationalError):
         return f"cannot be written ({error}); make room and run the command again, or choose another place"
@@ -99,15 +104,19 @@ def _cause(error: sqlite3.Error) -> str:
 def _row(picture: Labelled) -> tuple[object, ...]:
     file, doubt = picture.file, picture.doubt
     where = file.path, file.size, str(file.mtime_ns), picture.frame, picture.seconds, picture.width, picture.height
-    return *where, json.dumps(picture.labels), json.dumps(doubt), doubt.chance if doubt else 0
+    return *where, json.dumps(picture.labels), json.dumps(doubt), doubt.chance if doubt else 0, json.dumps(file.digest)
 
 
 def _picture(row: tuple) -> Labelled:
-    path, size, mtime_ns, frame, seconds, width, height, labels, doubt, _ = row
+    path, size, mtime_ns, frame, seconds, width, height, labels, doubt, _, digest = row
     if doubt := json.loads(doubt):
         doubt = Doubt(doubt[0], doubt[1], _label(doubt[2]))
-    file = File(path, size, int(mtime_ns))
+    file = _file(path, size, mtime_ns, digest)
     return Labelled(file, frame, seconds, width, height, [*map(_label, json.loads(labels))], doubt)
+
+
+def _file(path: str, size: int, mtime_ns: str, digest: str | None) -> File:
+    return File(path, size, int(mtime_ns), Digest(*json.loads(digest)) if digest else UNKNOWN)
 
 
 def _label(stored: list) -> Label:

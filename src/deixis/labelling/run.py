@@ -111,10 +111,10 @@ def label(
     settings = fingerprint(str(listing.folder), specs, every and float(every), cluster.model_fingerprint(loaded))
     with open_journal(destination.outputs[0].scratch("sample" if sample else "run"), settings) as journal:
         if sample:
-            journal.remaining([])  # a sample is never resumed
+            journal.remaining(listing.folder, [])  # a sample is never resumed
             files = sorted(listing.files, key=lambda file: fingerprint("sample", file.path))
         else:
-            files = journal.remaining(listing.files)
+            files = journal.remaining(listing.folder, listing.files)
         if resumed := len(listing.files) - len(files):
             tell(f"Resuming after {resumed} of {len(listing.files)} files.")
         skipped, from_index = _fill(journal, labeller, loaded, stored, files, sample or len(files), ray)
