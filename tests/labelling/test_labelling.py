@@ -230,6 +230,18 @@ def test_refusals_come_before_the_model_loads(run, options, cause):
     assert Path("mine.json").read_text() == "mine" and len(list(Path().rglob("*"))) == 3
 
 
+def test_yolo_repairs_a_jpeg_without_its_end_marker_and_copies_one_with_a_trailer(model, photos):
+    whole = (photos / "coffee.jpg").read_bytes()
+    Path("photos").mkdir()
+    Path("photos/unended.jpg").write_bytes(whole[:-2])
+    Path("photos/trailer.jpg").write_bytes(whole + b"a camera's notes")
+    label("photos", ["a cup"], format="yolo", out="dataset", model=model)
+    trailer, unended = sorted(Path("dataset/images").glob("*/*"), key=lambda path: path.name)
+    assert trailer.read_bytes() == whole + b"a camera's notes"
+    assert unended.read_bytes().endswith(b"\xff\xd9")
+    assert np.abs(np.asarray(Image.open(unended), int) - np.asarray(Image.open(photos / "coffee.jpg"))).mean() < 3
+
+
 def test_a_run_that_labels_nothing_is_an_error(model, run):
     Path("photos").mkdir()
     Path("photos/a.jpg").touch()

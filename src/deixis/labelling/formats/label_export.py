@@ -130,17 +130,11 @@ def refusing_unreadable(path: Path) -> Iterator[None]:
 def _plain(path: Path) -> tuple[str, bytes] | None:
     with refusing_unreadable(path):
         content = path.read_bytes()
-    image = open_picture(io.BytesIO(content))
+    image = open_picture(file := io.BytesIO(content))
     ending = READ_EVERYWHERE.get(image.format or "")
     is_plain = image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
-    if not ending or not is_plain or _is_deep_png(content):
-        return None
-    if image.format == "JPEG" and not content.endswith(b"\xff\xd9"):
-        try:
-            image.load()  # data may follow the end marker, but a trainer fails where the marker is missing
-        except OSError:
-            return None
-    return ending, content
+    is_repaired = getattr(image, "fp", None) is not file  # a JPEG without its end marker, on which a trainer fails
+    return (ending, content) if ending and is_plain and not (is_repaired or _is_deep_png(content)) else None
 
 
 def _is_deep_png(start: bytes) -> bool:
