@@ -451,6 +451,32 @@ def test_rows_without_a_digest_are_compared_with_their_pictures(model, photos, t
     assert all(index._store.scan(["whole"])["whole"].to_pylist())
 
 
+def test_files_that_version_0_2_decoded_differently_are_encoded_again(model, photos, tmp_path, monkeypatch):
+    (folder := tmp_path / "photos").mkdir()
+    photo, exif = Image.open(photos / "coffee.jpg").resize((300, 200)), Image.Exif()
+    thumbnail, twelve_bits = photo.resize((120, 80)), np.asarray(photo.convert("L")).astype(np.uint16) * 16
+    exif[Tag.Orientation] = 3
+    photo.save(folder / "exif.webp", exif=exif)
+    photo.save(folder / "xmp.jpg", xmp=b'<x tiff:Orientation="2"/>')
+    thumbnail.save(folder / "pages.tif", save_all=True, append_images=[photo.copy()])
+    Image.fromarray(twelve_bits).save(folder / "deep.png")
+    photo.save(folder / "same.png")
+    then = {
+        "exif.webp": photo.rotate(180),
+        "xmp.jpg": photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
+        "pages.tif": thumbnail,
+        "deep.png": (twelve_bits >> 8).astype(np.uint8),
+        "same.png": photo,
+    }
+    index, prepare = Index(model=model), model.eye.prepare
+    with monkeypatch.context() as patch:
+        patch.setattr(model.eye, "prepare", lambda path: prepare(then[path.name]))
+        index.update(folder)
+    index._store._database.open_table(store.TABLE).drop_columns(["checksum", "linked", *Digest._fields])
+    assert from_the_index(index, folder) == ["same.png"]
+    assert counts(index.update(folder)) == (0, 4, 0, 1)
+
+
 @pytest.mark.parametrize("column", ["scene", "sketch"])
 def test_a_damaged_row_is_named_and_then_repaired(index, folder, capsys, column):
     index.update(folder)
