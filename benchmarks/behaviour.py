@@ -14,7 +14,7 @@ from deixis.datasets.negatives import COLOURS
 from deixis.evaluation.outcomes import run_examples
 from deixis.evaluation.scores import grouped, share, share_of
 from deixis.media.photos import read_photo
-from deixis.training.synthetic.captions import by_photo
+from deixis.training.synthetic.caption_expressions import by_photo
 
 NOTABLE = 0.01  # of the photo
 

@@ -39,7 +39,7 @@ def write_data(data, folder):
     with (folder / "rows.jsonl").open("w", encoding="utf-8") as file:
         for number, row in zip(track(range(PHOTOS), "Copying"), cycle(rows)):
             (copy := folder / f"{number}.webp").write_bytes(row.image.read_bytes() + str(number).encode())
-            originals[row.image]().save(StoredScene(data.model.eye, copy).file)
+            originals[row.image]().save(StoredScene(data.model.eye, copy)._file(given=False, detected=True))
             known = data.annotations[row.image_id]
             instances["images"].append({"id": number, "width": known.size[0], "height": known.size[1]})
             for (x1, y1, x2, y2), name in zip(known.boxes.tolist(), known.categories, strict=True):

@@ -12,8 +12,8 @@ from deixis.networks.heads import build
 from deixis.networks.region_embedding import RegionEmbedding
 from deixis.study.variants import VARIANTS
 from deixis.training.data.cases import Case
-from deixis.training.engine.loss import _triplet_loss, truths
-from deixis.training.engine.muon import Float32Muon
+from deixis.training.engine.loss import _triplet_loss, target_arrays
+from deixis.training.engine.optimisers import Float32Muon
 from deixis.training.engine.trainer import Objective
 from deixis.training.settings import settings_of
 
@@ -62,7 +62,7 @@ def test_every_network_learns_three_cases(variant, asked, three):
     cases = [Case(None, text, candidate_sets[0].boxes[[row]]) for row, text in enumerate(texts)]
     inputs |= {
         name: torch.from_numpy(x)
-        for name, x in truths(list(zip(cases, candidate_sets, strict=True)), [False] * 3).items()
+        for name, x in target_arrays(list(zip(cases, candidate_sets, strict=True)), [False] * 3).items()
     }
     network = network_for(variant)
     objective, optimiser = (

@@ -12,10 +12,10 @@ from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.negatives import negatives_for
 from deixis.language import parse
 from deixis.training.data.cases import Case, Layout
-from deixis.training.synthetic.captions import from_captions
-from deixis.training.synthetic.expressions import Describer
-from deixis.training.synthetic.side_by_side import side_by_side
-from deixis.training.synthetic.synthetic_scenes import Donors
+from deixis.training.synthetic.box_expressions import ExpressionGenerator
+from deixis.training.synthetic.caption_expressions import from_captions
+from deixis.training.synthetic.collage import side_by_side
+from deixis.training.synthetic.synthetic_scenes import ObjectBank
 
 
 def test_generated_expressions_agree_with_the_boxes(coffee):
@@ -26,7 +26,7 @@ def test_generated_expressions_agree_with_the_boxes(coffee):
         boxes = np.hstack([corners, corners + rng.uniform(0.12, 0.2, (5, 2))]).astype(np.float32)
         layout = Layout(lambda: coffee, boxes, ("cup",) * 4 + ("laptop",))
         x = boxes[:, 0] + boxes[:, 2]
-        for case in Describer(layout, random.Random(seed)).cases(20):
+        for case in ExpressionGenerator(layout, random.Random(seed)).cases(20):
             expression = parse(case.text)
             assert expression.noun(expression.subject).removesuffix("s") in {case.category, ""}
             own = case.boxes[:, 0] + case.boxes[:, 2]
@@ -43,14 +43,14 @@ def test_generated_expressions_agree_with_the_boxes(coffee):
     assert len(checked) == 4
 
 
-def test_a_borrowed_scene_puts_the_donors_regions_on_the_new_boxes(coffee, things, overlap):
-    donors = Donors([Layout(lambda: coffee, np.array([things["cup"]]) / coffee.frame, ("cup",))])
+def test_a_synthetic_scene_puts_real_regions_on_the_new_boxes(coffee, things, overlap):
+    bank = ObjectBank([Layout(lambda: coffee, np.array([things["cup"]]) / coffee.frame, ("cup",))])
     wanted = np.array([[0.05, 0.5, 0.25, 0.9], [0.6, 0.1, 0.9, 0.4]])
-    scene = donors.layout(wanted, ("cup", "cup"), np.random.default_rng(0)).scene()
+    scene = bank.layout(wanted, ("cup", "cup"), np.random.default_rng(0)).scene()
     for box in wanted:
         cups = [own for own, label in zip(scene.xyxy, scene.labels, strict=True) if label in {"cup", "mug"}]
         assert max(overlap(box, own) for own in cups) > 0.8
-    assert donors.layout(wanted, ("zebra", "zebra"), np.random.default_rng(0)) is None
+    assert bank.layout(wanted, ("zebra", "zebra"), np.random.default_rng(0)) is None
 
 
 def test_photos_side_by_side_keep_the_texts_that_tell_them_apart(coffee, astronaut, things, overlap):

@@ -7,7 +7,7 @@ import pytest
 
 from deixis import DeixisError
 from deixis.datasets import Example
-from deixis.training.data.splits import divide
+from deixis.training.data.splits import split_examples
 from deixis.vision.scene_cache import stored_scenes
 
 TRAIN = [None, "train", "Training", "train2017", "TRAIN_1", "trainval", "train set", "\uff54rain"]
@@ -21,7 +21,7 @@ def row(photo, split=None):
 
 def splits_of(splits, photos):
     photo = photos / "coffee.jpg"
-    sides = divide([row(photo, split) for split in splits], [], {photo: SimpleNamespace(content="a")}, 0.2)
+    sides = split_examples([row(photo, split) for split in splits], [], {photo: SimpleNamespace(content="a")}, 0.2)
     return [[each.split for each in side] for side in sides]
 
 
@@ -44,6 +44,6 @@ def test_identical_files_stay_on_one_side_whatever_their_names(model, tmp_path):
     (link := tmp_path / "link.jpg").symlink_to(files[0])
     scenes = stored_scenes(model.eye, [*files, link])
     for share in (0.1, 0.2, 0.5, 0.9):
-        train, val = divide([row(photo) for photo in scenes], [], scenes, share)
+        train, val = split_examples([row(photo) for photo in scenes], [], scenes, share)
         assert train and val and len(train) + len(val) == 61
         assert not {each.image.read_bytes() for each in train} & {each.image.read_bytes() for each in val}

@@ -22,7 +22,7 @@ from deixis.runtime import Runtime
 from deixis.storage import fingerprint
 from deixis.training.data.batches import BatchBuilder
 from deixis.training.data.cases import Case
-from deixis.training.data.splits import divide
+from deixis.training.data.splits import split_examples
 from deixis.training.engine import trainer
 from deixis.training.engine.loss import finder_loss, imitation_loss
 from deixis.training.engine.run_folder import CHECKPOINT, CURVES, UNFINISHED, claimed
@@ -93,10 +93,10 @@ def test_splits_are_obeyed_and_copies_are_held_back_together(model, tmp_path):
         (tmp_path / f"{number}.jpg").write_bytes(bytes([number % 10]))
     scenes = stored_scenes(model.eye, tmp_path.iterdir())
     rows = [Example(id="", image=photo, text="a cup", boxes=(), dataset="", image_id="") for photo in scenes]
-    train, val = divide(rows, [], scenes, 0.2)
+    train, val = split_examples(rows, [], scenes, 0.2)
     assert len(val) == 4 and not {row.image.read_bytes() for row in val} & {row.image.read_bytes() for row in train}
     named = [replace(row, split=split) for row, split in zip(rows, ["Train", "Valid", "testA", None], strict=False)]
-    assert divide(named, [], scenes, 0.2) == ([named[0], named[3]], [named[1]])
+    assert split_examples(named, [], scenes, 0.2) == ([named[0], named[3]], [named[1]])
 
 
 def test_every_bad_row_gets_a_line_before_any_work(command, rows):
@@ -130,7 +130,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(rows, monkeypatch):
     assert not change(broken, whole).any() and curve(broken, "loss") == curve(whole, "loss")
 
 
-@pytest.mark.parametrize("setting", ["epoch = 3", "epochs = 0", "batch = 'big'", "[mix]\nrow = 1", "not toml"])
+BAD_SETTINGS = ["epoch = 3", "epochs = 0", "epochs = inf", "batch = '8'", "hold_back = 1", "hold_out = 'cat'"]
+BAD_SETTINGS += ["[mix]\nrow = 1", "[mix]\nrows = 'a'", "[network]\nbox = 'round'", "[network]\ngate = 1", "not toml"]
+
+
+@pytest.mark.parametrize("setting", BAD_SETTINGS)
 def test_bad_settings_are_refused_before_any_work(rows, setting):
     (config := rows.parent / "bad.toml").write_text(setting)
     with pytest.raises(deixis.DeixisError, match="unusable settings"):

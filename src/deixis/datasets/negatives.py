@@ -3,7 +3,6 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,11 +10,9 @@ import numpy as np
 
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.example import Example
-from deixis.errors import DeixisError
-from deixis.language import Expression, parse
+from deixis.language import Expression, parse_each
 
-Kind = Literal["absent", "attribute", "anchor"]
-Parsed = tuple[Example, Expression]
+NegativeKind = Literal["absent", "attribute", "anchor"]
 
 # One thing often goes by both names, so neither is surely absent where the other is present.
 LOOKALIKES = (
@@ -47,7 +44,7 @@ COLOURS = frozenset().union(*CLOSE_COLOURS)
 class Negative:
     """The text of `source`, perhaps with one word replaced, put to the photo of `host`."""
 
-    kind: Kind
+    kind: NegativeKind
     source: Example
     host: Example
     swap: tuple[str, str] | None = None
@@ -59,7 +56,7 @@ class Negative:
         return replace(self.host, id=identity, text=text, boxes=(), dataset=self.kind, category=self.source.category)
 
 
-class Transplanter:
+class NegativeMiner:
     """Moves a description to a photo that lacks its object or its anchor, among things that go with them."""
 
     def __init__(
@@ -75,8 +72,8 @@ class Transplanter:
         self._has = dict(zip(names, here.T > 0, strict=True))
         self._plausible = dict(zip(names, (here[:, :, None] * goes_with).max(axis=1).T, strict=True))
 
-    def negatives(self, parsed: Iterable[Parsed], rng: random.Random) -> Iterator[Negative]:
-        for example, expression in parsed:
+    def negatives(self, examples: Sequence[Example], rng: random.Random) -> Iterator[Negative]:
+        for example, expression in _parsed(examples):
             subject = self._nouns.get(expression.noun(expression.subject))
             if subject is None or subject != example.category:
                 continue
@@ -86,8 +83,7 @@ class Transplanter:
 
     def _anchor(self, expression: Expression, subject: str) -> str | None:
         for step in expression.sub_expressions:
-            noun = expression.noun(step.object)
-            anchor = self._nouns.get(noun)
+            anchor = self._nouns.get(expression.noun(step.object))
             is_thing = not expression.chunks[step.object].is_place and not step.negated
             if is_thing and step.relation and anchor not in (None, subject):
                 return anchor
@@ -98,7 +94,9 @@ class Transplanter:
         alike = {category}.union(*(group for group in LOOKALIKES if category in group))
         return self._plausible[category] * ~np.any([self._has[name] for name in alike & self._has.keys()], axis=0)
 
-    def _place(self, kind: Kind, example: Example, weights: np.ndarray, rng: random.Random) -> Iterator[Negative]:
+    def _place(
+        self, kind: NegativeKind, example: Example, weights: np.ndarray, rng: random.Random
+    ) -> Iterator[Negative]:
         if weights.any():
             totals = weights.cumsum()
             yield Negative(kind, example, self._hosts[np.searchsorted(totals, rng.random() * totals[-1], "right")])
@@ -123,18 +121,16 @@ def recoloured(examples: Sequence[Example], rng: random.Random) -> Iterator[Nega
             yield Negative("attribute", example, example, (own[0], others[0]))
 
 
-def parse_all(examples: Iterable[Example]) -> Iterator[Parsed]:
-    """Rows whose text is refused, such as a bare number, are passed over."""
-    for example in examples:
-        with suppress(DeixisError):
-            yield example, parse(example.text)
+def _parsed(examples: Sequence[Example]) -> list[tuple[Example, Expression]]:
+    expressions = parse_each(each.text for each in examples)
+    return [(each, expressions[each.text]) for each in examples if each.text in expressions]
 
 
 def noun_categories(examples: Iterable[Example], annotations: Mapping[str, AnnotatedPhoto]) -> dict[str, str]:
     """The nouns that nearly always name one category, as the rows themselves show: "guy" is a person."""
     names = {name for photo in annotations.values() for name in photo.categories}
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for example, expression in parse_all(example for example in examples if example.category in names):
+    for example, expression in _parsed([example for example in examples if example.category in names]):
         if example.category and (noun := expression.noun(expression.subject)):
             counts[noun][example.category] += 1
     best = {noun: seen.most_common(1)[0] for noun, seen in counts.items()}
@@ -152,5 +148,5 @@ def negatives_for(
     rows = [each for each in examples if each.boxes and each.caption is None and each.image_id in annotations]
     if not rows:
         return []
-    transplanter = Transplanter(rows, annotations, noun_categories(vocabulary, annotations))
-    return [*transplanter.negatives(parse_all(rows), rng), *recoloured(rows, rng)]
+    miner = NegativeMiner(rows, annotations, noun_categories(vocabulary, annotations))
+    return [*miner.negatives(rows, rng), *recoloured(rows, rng)]

@@ -1,4 +1,4 @@
-"""How well a photo suits a description, at a glance: a few vectors, each of which takes its best region.
+"""The query of a search's first stage: a few vectors, each of which takes its best region (MaxSim).
 
 One vector looks for the subject, one weighs that against the rest of the photo, and one looks for each other thing
 that is named. Every vector is a learned mix of cues. "The dog under the table" has the subject's vector favour low
@@ -24,7 +24,7 @@ FAR = {"back", "background", "behind", "farthest", "furthest", "small", "smaller
 
 @dataclass(frozen=True)
 class Cues:
-    """Vectors (WIDTH,) by name, in the units of a sketch's parts."""
+    """Vectors (WIDTH,) by name, in the units of a coarse descriptor's parts."""
 
     subject: dict[str, np.ndarray]
     anchors: list[dict[str, np.ndarray]]
@@ -67,7 +67,7 @@ def cues(encoded: EncodedExpression, projection: Projection) -> Cues:
 
 
 def coarse_query(encoded: EncodedExpression) -> np.ndarray:
-    """(WIDTH, vectors). A sketch's score is the sum of each vector's largest product with one of its rows."""
+    """(WIDTH, vectors). A photo's score is the sum of each vector's largest product with one of its rows."""
     found, mixes = cues(encoded, shipped_projection()), _mixes()
     heads = [(mixes["subject"], found.subject), (mixes["rest"], found.subject)]
     heads += [(mixes["anchor"], anchor) for anchor in found.anchors]

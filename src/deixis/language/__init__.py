@@ -1,6 +1,6 @@
 """Turns a description into a small graph: words, then noun chunks, then the relations between them."""
 
 from deixis.language.expression import Chunk, Expression, SubExpression
-from deixis.language.parser import parse
+from deixis.language.parser import parse, parse_each
 
-__all__ = ["Chunk", "Expression", "SubExpression", "parse"]
+__all__ = ["Chunk", "Expression", "SubExpression", "parse", "parse_each"]

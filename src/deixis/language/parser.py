@@ -1,13 +1,14 @@
 """The parser's steps in order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
+from deixis.errors import DeixisError
 from deixis.language import grammar, lexicon
 from deixis.language.expression import Chunk, Expression
 from deixis.language.linking import link_chunks
 from deixis.language.nouns import head_of, noun_of, number_of
-from deixis.language.places import is_place
-from deixis.language.spans import PLACE_WORDS, Span, find_spans, names_frame
+from deixis.language.spans import PLACE_WORDS, Span, find_spans, is_place, names_frame
 from deixis.language.word_classes import Kind, kind_of
 from deixis.language.words import read_words
 
@@ -27,6 +28,15 @@ def parse(text: str) -> Expression:
     referent = chunks[subject]
     plural, count = number_of(words[referent.start : referent.end], referent.head - referent.start)
     return Expression(text, words, chunks, subject, sub_expressions, _nouns(words, chunks), plural, count)
+
+
+def parse_each(texts: Iterable[str]) -> dict[str, Expression]:
+    """By text. Those that `parse` refuses, such as a bare number, are left out."""
+    expressions = {}
+    for text in texts:
+        with suppress(DeixisError):
+            expressions[text] = expressions.get(text) or parse(text)
+    return expressions
 
 
 def _with_a_subject(words: Sequence[str], spans: list[Span]) -> list[Span]:

@@ -17,6 +17,8 @@ PLACE_FILLERS = grammar.DEGREES | grammar.ORDINALS | lexicon.DISTANCES | {"the",
 _SIDES = grammar.word_set("left right front top back middle center centre side bottom rear")
 _AFTER_ADVERB_RIGHT = grammar.word_set("above below behind next under underneath beside over by near before")
 _QUANTITIES = lexicon.PORTIONS | lexicon.GROUPS | grammar.QUANTIFIERS | {"some", "any", "most", "either"}
+_IN_A_PLACE = PLACE_FILLERS | lexicon.PARTS | lexicon.FRAMES | grammar.POSSESSIVES | {"and", ","}
+_TOWARDS_THE_VIEWER = lexicon.DISTANCES | grammar.word_set("to at from facing toward towards into of near")
 _VERBS_AFTER_CAN = grammar.word_set("see not be only barely just tell")
 
 
@@ -170,10 +172,7 @@ def _continues(first: Sequence[str], gap: Sequence[str], second: Sequence[str]) 
     """Whether two neighbouring chunks name one thing."""
     has_noun = any(kind_of(word) in NOUN_KINDS and word not in PLACE_WORDS for word in first)
     if gap == ("of",):
-        chooses = not has_noun and first[-1] not in PLACE_WORDS | {
-            "inside",
-            "outside",
-        }  # "the taller of the two"
+        chooses = not has_noun and first[-1] not in PLACE_WORDS | {"inside", "outside"}  # "the taller of the two"
         return (first[-1] in _QUANTITIES or chooses) and not names_frame(second)
     if has_noun or first[-1] == "one" or (kind_of(second[0]) == Kind.DETERMINER and not gap):
         return False
@@ -183,3 +182,24 @@ def _continues(first: Sequence[str], gap: Sequence[str], second: Sequence[str]) 
         ends_in_noun = kind_of(second[-1]) in NOUN_KINDS and second[-1] not in PLACE_WORDS | {"end"}
         return first[-1] in grammar.ORDINALS and ends_in_noun and any(word in PLACE_WORDS for word in second)
     return False
+
+
+def is_place(chunk: Sequence[str], before: str, owned_by_a_thing: bool) -> bool:
+    """Tells parts of the frame ("the top right corner") from things ("a red top", "her right hand").
+
+    `before` is the word before the chunk; `owned_by_a_thing` holds for "the corner of the table".
+    """
+    last = chunk[-1]
+    if last in grammar.VIEWERS:
+        return True
+    if names_frame(chunk):  # "the picture on the wall" hangs in the photo
+        return before == "of" or (last != "screen" and before in _TOWARDS_THE_VIEWER | {"in", "on"})
+    if last in ("camera", "cam"):
+        return before in _TOWARDS_THE_VIEWER and chunk[:-1] in ((), ("the",))
+    if owned_by_a_thing or last == "hand" or (last in lexicon.FRAMES and not before):
+        return False
+    if last == "column" and (not before or chunk[:-1] in ((), ("the",))):
+        return False
+    if last == "back" and (before in ("with", "'s") or chunk[0] in grammar.POSSESSIVES):
+        return False
+    return not PLACE_WORDS.isdisjoint(chunk) and set(chunk) - PLACE_WORDS <= _IN_A_PLACE

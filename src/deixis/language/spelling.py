@@ -1,6 +1,6 @@
-"""Shorthand and common misspellings, mended so that they reach the chunker and the detector as words.
+"""Shorthand and common misspellings, corrected so that they reach the chunker and the detector as words.
 
-Only known forms change: a general corrector would also "mend" the rare nouns of an open vocabulary.
+Only known forms change: a general corrector would also change the rare nouns of an open vocabulary.
 """
 
 import re
@@ -68,14 +68,14 @@ _VARIANTS = {
     "does not": "doesnt",
     "is not": "isnt",
 }
-_MENDED = {variant: tuple(word.split()) for word, variants in _VARIANTS.items() for variant in variants.split()}
+_CORRECTED = {variant: tuple(word.split()) for word, variants in _VARIANTS.items() for variant in variants.split()}
 _RUN_TOGETHER = re.compile(r"(left|right|bottom|middle)(.{3,})|(.{3,})(left|right|bottom|middle)")
 
 
-def mend(word: str) -> tuple[str, ...]:
+def correct(word: str) -> tuple[str, ...]:
     """The word or words that were meant: "blk" is "black", and "bottomright" is "bottom right"."""
-    if word in _MENDED:
-        return _MENDED[word]
+    if word in _CORRECTED:
+        return _CORRECTED[word]
     if len(word) > 6 and (match := _RUN_TOGETHER.fullmatch(word)):
         halves = tuple(half for half in match.groups() if half)
         if all(half == "side" or kind_of(half) not in (Kind.OTHER, Kind.FUNCTION) for half in halves):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from deixis.errors import DeixisError
-from deixis.language.spelling import mend
+from deixis.language.spelling import correct
 from deixis.language.wrappers import unwrap
 
 MAX_WORDS = 200
@@ -74,7 +74,7 @@ def _split_plain(text: str) -> list[str]:
     words: list[str] = []
     for token in _TOKEN.findall(_SPLIT_SUPERLATIVE.sub(r"\1most", text)):
         if token not in ",;:.!?()":
-            words.extend(mend(token))
+            words.extend(correct(token))
         elif words[-1:] != [","]:
             words.append(",")
     return words

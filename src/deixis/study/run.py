@@ -8,12 +8,12 @@ from pathlib import Path
 from deixis.errors import DeixisError
 from deixis.model import load
 from deixis.runtime import Runtime
-from deixis.study.bench import Bench, Trial
 from deixis.study.tables import TABLES, detectors
+from deixis.study.trials import Study, Trial
 from deixis.study.variants import PAPER, ROWS, VARIANTS
 from deixis.training.configuring import NAMED, blaming, read_table
 from deixis.training.data.training_data import Run, TrainingData
-from deixis.training.engine.processes import start_processes
+from deixis.training.engine.trainer import start_processes
 from deixis.training.settings import read_settings, settings_of
 
 
@@ -46,26 +46,26 @@ def run_study(table: str, run: Run, plan: Plan, out: Path, threads: int | None =
     if unknown := set(plan.only) - variants.keys():
         raise DeixisError(f"--only {unknown.pop()}: is no row of this table; choose among {', '.join(variants)}.")
 
-    processes, training_data = start_processes(device, threads), TrainingData(run, shared, Runtime(threads))
+    processes, data = start_processes(device, threads), TrainingData(run, shared, Runtime(threads))
     if processes.num_processes > 1:
         raise DeixisError("study: runs in one process; to use more, start it several times with different --only.")
-    if not training_data.val:
+    if not data.val:
         raise DeixisError("study: has no rows to score on; give --val.")
     trials = {
         name: [
-            Trial(training_data.suited(settings_of(*common, variant, {"seed": seed})), out / name / f"seed-{seed}")
+            Trial(data.adapted(settings_of(*common, variant, {"seed": seed})), out / name / f"seed-{seed}")
             for seed in range(plan.seeds)
         ]
         for name, variant in variants.items()
         if name in (plan.only or variants)
     }
-    bench = Bench(training_data, load(threads=threads), training_data.suited(shared), processes)
+    study = Study(data, load(threads=threads), data.adapted(shared), processes)
     for one_seed in zip(*trials.values(), strict=True):
         for trial in one_seed:
-            bench.train(trial)
+            study.train(trial)
     makers, texts = TABLES | {"detectors": partial(detectors, sources=plan.sources)}, []
     for each in tables:
         names = [*ROWS[each], *(idea.stem for idea in plan.ideas)]
         heading = f"## {each}\n\n" if table == "all" else ""
-        texts.append(heading + makers[each](bench, {name: trials[name] for name in names if name in trials}))
+        texts.append(heading + makers[each](study, {name: trials[name] for name in names if name in trials}))
     return "\n\n".join(texts)

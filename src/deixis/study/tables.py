@@ -6,7 +6,7 @@ import numpy as np
 
 from deixis.evaluation.expression_types import LENGTHS, length
 from deixis.grounding.weights import TENSORS
-from deixis.study.bench import Bench, Trial
+from deixis.study.trials import Study, Trial
 from deixis.study.variants import PUBLISHED, PUBLISHED_COSTS
 
 RIGHT, IOU, BEST_IOU = range(3)
@@ -16,48 +16,48 @@ Columns = Mapping[str, np.ndarray]
 """Under each title, a mask of the val rows."""
 
 
-def accuracy(bench: Bench, trials: Trials) -> str:
-    columns, rows = _splits(bench), []
+def accuracy(study: Study, trials: Trials) -> str:
+    columns, rows = _splits(study), []
     for name, seeds in trials.items():
-        marks = _marks(bench, seeds, bench.training_data.run.boxes)
+        scores = _scores(study, seeds, study.data.run.boxes)
         published = f"{PUBLISHED[name]:.2f}" if name in PUBLISHED else ""
-        rows.append([name, *_cells(marks[..., RIGHT], columns), _spread(marks[..., IOU] > 0.75), published])
+        rows.append([name, *_cells(scores[..., RIGHT], columns), _spread(scores[..., IOU] > 0.75), published])
     return _markdown(["model", *_titles(columns), "all, at IoU 0.75", "published, RefCOCOg test"], rows)
 
 
-def detectors(bench: Bench, trials: Trials, sources: Sequence[str]) -> str:
+def detectors(study: Study, trials: Trials, sources: Sequence[str]) -> str:
     """The networks are those trained on the run's own boxes."""
-    columns, rows = _splits(bench), []
+    columns, rows = _splits(study), []
     for source in sources:
         for name, seeds in trials.items():
-            marks = _marks(bench, seeds, source)
-            reached = f"{100 * np.mean(marks[0, :, BEST_IOU] > 0.5):.1f}"
-            rows.append([source, reached, name, *_cells(marks[..., RIGHT], columns)])
+            scores = _scores(study, seeds, source)
+            reached = f"{100 * np.mean(scores[0, :, BEST_IOU] > 0.5):.1f}"
+            rows.append([source, reached, name, *_cells(scores[..., RIGHT], columns)])
     return _markdown(["boxes", "reach the target", "model", *_titles(columns)], rows)
 
 
-def lengths(bench: Bench, trials: Trials) -> str:
+def lengths(study: Study, trials: Trials) -> str:
     """Refused texts have no length, and are left out."""
-    expressions = map(bench.expressions.get, range(len(bench.training_data.val)))
+    expressions = (study.expressions.get(row.text) for row in study.data.val)
     own = np.array([length(expression) if expression else "" for expression in expressions])
     columns = {f"{name} words": own == name for name in LENGTHS if name in own}
-    boxes = bench.training_data.run.boxes
-    rows = [[name, *_cells(_marks(bench, seeds, boxes)[..., RIGHT], columns)] for name, seeds in trials.items()]
+    boxes = study.data.run.boxes
+    rows = [[name, *_cells(_scores(study, seeds, boxes)[..., RIGHT], columns)] for name, seeds in trials.items()]
     return _markdown(["model", *_titles(columns)], rows)
 
 
-def costs(bench: Bench, trials: Trials) -> str:
+def costs(study: Study, trials: Trials) -> str:
     rows = []
     for name, seeds in trials.items():
-        parameters = sum(weight.numel() for weight in bench.network(seeds[0]).parameters())
+        parameters = sum(weight.numel() for weight in study.network(seeds[0]).parameters())
         kilobytes = (seeds[0].folder / TENSORS).stat().st_size / 1000
-        times = 1000 * np.array([bench.seconds(trial) for trial in seeds])
+        times = 1000 * np.array([study.seconds(trial) for trial in seeds])
         published = "{} M, {} s".format(*PUBLISHED_COSTS[name]) if name in PUBLISHED_COSTS else ""
         rows.append([name, f"{parameters:,}", f"{kilobytes:,.0f}", _mean(times, 2), published])
     return _markdown(["model", "parameters", "KB", "ms an expression", "published, with the detector"], rows)
 
 
-TABLES: dict[str, Callable[[Bench, Trials], str]] = {
+TABLES: dict[str, Callable[[Study, Trials], str]] = {
     "ablations": accuracy,
     "baselines": accuracy,
     "lengths": lengths,
@@ -65,14 +65,14 @@ TABLES: dict[str, Callable[[Bench, Trials], str]] = {
 }
 
 
-def _splits(bench: Bench) -> Columns:
-    own = np.array([f"{row.dataset} {row.split or ''}".strip() for row in bench.training_data.val])
+def _splits(study: Study) -> Columns:
+    own = np.array([f"{row.dataset} {row.split or ''}".strip() for row in study.data.val])
     return {str(name): own == name for name in sorted(set(own))} | {"all": np.ones(len(own), bool)}
 
 
-def _marks(bench: Bench, seeds: Sequence[Trial], boxes: str) -> np.ndarray:
+def _scores(study: Study, seeds: Sequence[Trial], boxes: str) -> np.ndarray:
     """(seeds, rows, 3)."""
-    return np.array([bench.marks(trial, boxes) for trial in seeds])
+    return np.array([study.scores(trial, boxes) for trial in seeds])
 
 
 def _titles(columns: Columns) -> list[str]:

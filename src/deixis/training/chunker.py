@@ -1,10 +1,9 @@
-"""Trains the chunker: `python -m deixis.training.chunker ENTITIES REFCOCO_TRAIN --out FILE`.
+"""Trains the chunker.
 
 Flickr30k Entities marks the noun chunks of full sentences. People who point at things write less ("left guy
 blue shirt"), so each caption is also cut down to a terse variant, with nouns taken from RefCOCO's train text.
 """
 
-import argparse
 import gzip
 import json
 import random
@@ -12,8 +11,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import pycrfsuite
+import typer
 
 from deixis.evaluation.parses import Segment, read_segmented_captions, tagged
 from deixis.language.grammar import ARTICLES, ORDINALS
@@ -84,8 +85,13 @@ def _opening(caption: Sequence[Segment], chunks: int, keep_verb: bool) -> Iterat
         yield segment
 
 
-def train_chunker(entities: Path, expressions: Path, out: Path, captions: int = 50_000, seed: int = 0) -> None:
-    """Trains on that many captions of the train split, and on terse variants of as many others."""
+def train_chunker(
+    entities: Path, expressions: Path, out: Annotated[Path, typer.Option()], captions: int = 50_000, seed: int = 0
+) -> None:
+    """Trains on that many captions of the train split, and on terse variants of as many others.
+
+    ENTITIES is Flickr30k Entities, unpacked. EXPRESSIONS are RefCOCO's train rows, as .jsonl or .jsonl.gz.
+    """
     rng = random.Random(seed)
     nouns = mine_nouns(expressions)
     corpus = [caption for caption in read_segmented_captions(entities, "train") if caption]
@@ -97,19 +103,8 @@ def train_chunker(entities: Path, expressions: Path, out: Path, captions: int = 
         trainer.append(features(words), tags)
     out.parent.mkdir(parents=True, exist_ok=True)
     trainer.train(str(out))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the noun chunker.")
-    parser.add_argument("entities", type=Path, help="Flickr30k Entities, unpacked: Sentences/ and train.txt")
-    parser.add_argument("expressions", type=Path, help="RefCOCO train rows, as .jsonl or .jsonl.gz")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--captions", type=int, default=50_000)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    train_chunker(arguments.entities, arguments.expressions, arguments.out, arguments.captions, arguments.seed)
-    print(f"wrote {arguments.out} ({arguments.out.stat().st_size / 1e6:.1f} MB)")
+    print(f"wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(train_chunker)

@@ -1,11 +1,14 @@
 """Settings files: TOML, which may build on a named configuration."""
 
+import json
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import is_dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from deixis.errors import DeixisError
 
@@ -43,13 +46,10 @@ def layered(*tables: Table) -> Table:
     return joined
 
 
-def check_types(settings: object) -> None:
-    for name, hint in get_type_hints(type(settings)).items():
-        value, kind = getattr(settings, name), get_origin(hint) or hint
-        if kind is Literal:
-            if value not in get_args(hint):
-                raise ValueError(f"{name} is {value!r}, not one of {', '.join(get_args(hint))}")
-        elif not isinstance(value, {float: (int, float), tuple: (list, tuple)}.get(kind, kind)):
-            raise TypeError(f"{name} is {value!r}")
-        elif is_dataclass(value):
-            check_types(value)
+def check_types(settings: Any) -> None:
+    """Holds a dataclass to its annotations. Its values stay as they were written, since stored runs compare them."""
+    try:
+        TypeAdapter(type(settings)).validate_json(json.dumps(asdict(settings)), strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc']))} is {first['input']!r}: {first['msg'].lower()}") from error

@@ -4,11 +4,11 @@ Training the finder cannot teach these alone, since it only sees the regions tha
 A glossary changes nothing for texts that lack its terms.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
+from more_itertools import map_reduce
 from torch.nn import functional
 
 from deixis.boxes import iou
@@ -42,11 +42,8 @@ def learn_glossary(
     terms = {}
     for text in {row.text for row in rows}:
         phrase, noun = subject_terms(parse(text))
-        terms[text] = next((term for term in (noun, phrase) if set(term.split()) - EVERYDAY), None)
-    by_term = defaultdict(list)
-    for row in rows:
-        if term := terms[row.text]:
-            by_term[term].append(row)
+        terms[text] = next((term for term in (noun, phrase) if set(term.split()) - EVERYDAY), "")
+    by_term = map_reduce((row for row in rows if terms[row.text]), lambda row: terms[row.text])
 
     glossary, scenes = dict(known), dict.fromkeys(row.scene for row in rows)
     for term in track(sorted(by_term, key=lambda term: -len(by_term[term]))[:MOST_TERMS], "Learning terms"):
@@ -54,13 +51,13 @@ def learn_glossary(
         own_rows, mentioned = by_term[term][:MOST_ROWS], {row.scene for row in rows if term in row.text.lower()}
         mentioned |= {row.scene for row in by_term[term]}
         elsewhere = [Case(scene, term) for scene in scenes if scene not in mentioned][: len(own_rows)]
-        if (learned := _fit(Evidence(own_rows + elsewhere), own, label_embeddings)) is not None:
+        if (learned := _fit(TermRegions(own_rows + elsewhere), own, label_embeddings)) is not None:
             glossary[term] = learned
     forms = {plural_of(term): vector for term, vector in glossary.items() if term not in known}
     return {term: vector for term, vector in forms.items() if set(term.split()) - EVERYDAY} | glossary
 
 
-class Evidence:
+class TermRegions:
     """The regions (rows, R) of a term's photos: those that are the thing, and those that surely are not."""
 
     def __init__(self, rows: Sequence[Case]) -> None:
@@ -82,10 +79,10 @@ class Evidence:
         return right, wrong
 
 
-def _fit(evidence: Evidence, own: np.ndarray, label_embeddings: np.ndarray) -> np.ndarray | None:
+def _fit(regions: TermRegions, own: np.ndarray, label_embeddings: np.ndarray) -> np.ndarray | None:
     """The embedding moves mostly along the directions in which real nouns differ, so a few rows suffice."""
-    start, there = torch.tensor(own).float(), evidence.has_target
-    right, wrong = evidence.strongest(start)
+    start, there = torch.tensor(own).float(), regions.has_target
+    right, wrong = regions.strongest(start)
     is_found = (right > wrong - 0.5) & (right > ABSENT_LOGIT)
     if there.sum() < FEWEST_ROWS or is_found[there].float().mean() >= KNOWN_ALREADY:
         return None
@@ -98,7 +95,7 @@ def _fit(evidence: Evidence, own: np.ndarray, label_embeddings: np.ndarray) -> n
         return functional.normalize(start + move @ directions, dim=0)
 
     def loss() -> torch.Tensor:
-        right, wrong = evidence.strongest(embedding())
+        right, wrong = regions.strongest(embedding())
         # Another of the same kind may be in any photo, unlabelled, so no one wrong region weighs much.
         misses = functional.softplus(2 * (PRESENT_LOGIT - right))[there].sum()
         false_alarms = functional.softplus(2 * (wrong - ABSENT_LOGIT)).log1p().sum()

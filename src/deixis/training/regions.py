@@ -1,14 +1,15 @@
 """Trains the region head on annotated boxes."""
 
-import argparse
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
+import typer
+from more_itertools import chunked, map_reduce
 from torch import Tensor
 from torch.nn import functional
 
@@ -32,7 +33,7 @@ PHOTOS_A_STEP = 8
 INPUTS = ("tokens", "boxes", "cells", "label_logits")
 
 
-class Lesson(NamedTuple):
+class Sample(NamedTuple):
     """One photo's predictions and annotated boxes."""
 
     tokens: Tensor
@@ -43,14 +44,14 @@ class Lesson(NamedTuple):
     target_texture: Tensor
 
 
-def lesson(seen: Predictions, targets: np.ndarray) -> Lesson:
+def sample_of(seen: Predictions, targets: np.ndarray) -> Sample:
     arrays = (seen.boxes, seen.cells, seen.label_logits, targets, pooled(seen.texture, seen.cells, targets))
-    return Lesson(torch.tensor(seen.tokens).bfloat16(), *(torch.tensor(array).float() for array in arrays))
+    return Sample(torch.tensor(seen.tokens).bfloat16(), *(torch.tensor(array).float() for array in arrays))
 
 
-def train_region_head(lessons: Sequence[Lesson], out: Path, *, epochs: int = 4, seed: int = 0) -> None:
+def train_region_head(samples: Sequence[Sample], out: Path, *, epochs: int = 4, seed: int = 0) -> None:
     torch.manual_seed(seed)
-    head, batches = RegionHead(), _batches(lessons, epochs, random.Random(seed))
+    head, batches = RegionHead(), _batches(samples, epochs, random.Random(seed))
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1.5e-3, total_steps=len(batches), pct_start=0.05)
     for batch in track(batches, "Training the region head"):
@@ -65,7 +66,7 @@ def train_region_head(lessons: Sequence[Lesson], out: Path, *, epochs: int = 4, 
         optimiser.step()
         schedule.step()
 
-    texture = torch.cat([item.target_texture for item in lessons])
+    texture = torch.cat([item.target_texture for item in samples])
     variances, axes = torch.linalg.eigh(texture.T.cov())
     head.texture_mean = texture.mean(0)
     # Half whitened: the weak axes count, without drowning the strong ones.
@@ -75,14 +76,11 @@ def train_region_head(lessons: Sequence[Lesson], out: Path, *, epochs: int = 4, 
     export(head, example, dict.fromkeys(example, "n"), ["proposals", "objectness", "principal"], out)
 
 
-def _batches(lessons: Sequence[Lesson], epochs: int, rng: random.Random) -> list[list[Lesson]]:
-    by_grid = defaultdict(list)
-    for item in lessons:
-        by_grid[len(item.cells)].append(item)
-    batches = []
-    for alike in list(by_grid.values()) * epochs:
+def _batches(samples: Sequence[Sample], epochs: int, rng: random.Random) -> list[list[Sample]]:
+    batches: list[list[Sample]] = []
+    for alike in list(map_reduce(samples, lambda item: len(item.cells)).values()) * epochs:
         rng.shuffle(alike)
-        batches += [alike[start : start + PHOTOS_A_STEP] for start in range(0, len(alike), PHOTOS_A_STEP)]
+        batches += chunked(alike, PHOTOS_A_STEP)
     rng.shuffle(batches)
     return batches
 
@@ -110,20 +108,16 @@ def annotated_boxes(examples: Sequence[Example], annotations: Mapping[str, Annot
     return {path: np.unique(np.array(listed, np.float32), axis=0) for path, listed in boxes.items() if listed}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the region head. The finder must be trained again after it.")
-    parser.add_argument("data", type=Path, nargs="+", help="rows with photos, or a Flickr30k Entities folder")
-    parser.add_argument("--instances", type=Path, required=True, help="COCO boxes of every object")
-    parser.add_argument("--out", type=Path, required=True, help="the ONNX file to write")
-    options = parser.parse_args()
-    targets = annotated_boxes(read_sources(options.data, "train"), read_instances(options.instances))
+def main(data: list[Path], instances: Annotated[Path, typer.Option()], out: Annotated[Path, typer.Option()]) -> None:
+    """Train the region head on rows with photos and their COCO instances. Train the finder again after it."""
+    targets = annotated_boxes(read_sources(data, "train"), read_instances(instances))
     tower = VisionTower(prepared("int8"), Runtime())
-    lessons = [
-        lesson(tower.predict(fit_to_grid(read_photo(path).image, PATCHES["fast"])), boxes)
+    samples = [
+        sample_of(tower.predict(fit_to_grid(read_photo(path).image, PATCHES["fast"])), boxes)
         for path, boxes in track(targets.items(), "Seeing photos")
     ]
-    train_region_head(lessons, options.out)
+    train_region_head(samples, out)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -18,18 +18,17 @@ from deixis.networks.heads import restore
 from deixis.progress import tell, track
 from deixis.runtime import Runtime
 from deixis.training.calibrating import calibrate
-from deixis.training.data.batches import BatchBuilder, draw
+from deixis.training.data.batches import BatchBuilder, sample_cases
 from deixis.training.data.cases import Case
-from deixis.training.data.hold_out import without_categories
 from deixis.training.data.mixture import DataMixture
+from deixis.training.data.splits import without_categories
 from deixis.training.data.training_data import Run, TrainingData
 from deixis.training.engine.export import export_finder, save_tensors
-from deixis.training.engine.processes import start_processes
 from deixis.training.engine.run_folder import claimed
-from deixis.training.engine.trainer import Trainer, new_finder
+from deixis.training.engine.trainer import Trainer, new_finder, start_processes
 from deixis.training.glossary import learn_glossary
 from deixis.training.settings import Settings, read_settings
-from deixis.training.synthetic.erasing import erased
+from deixis.training.synthetic.collage import erased
 from deixis.training.synthetic.rehearsal import rehearsals
 
 
@@ -47,26 +46,24 @@ def train_finder(
         start = Weights.open(DEFAULT if run.start == "default" else Path(run.start))
     settings = read_settings(config, start.settings["network"] if start else None)
     settings = settings if seed is None else replace(settings, seed=seed)
-    training_data = TrainingData(run, settings, runtime, start)
-    settings, val = training_data.suited(settings), training_data.val
+    data = TrainingData(run, settings, runtime, start)
+    settings, val = data.adapted(settings), data.val
 
-    with claimed(out, settings, training_data.fingerprint) if processes.is_main_process else nullcontext():
+    with claimed(out, settings, data.fingerprint) if processes.is_main_process else nullcontext():
         share = slice(processes.process_index, None, processes.num_processes)
-        for scene in track(list(training_data.scenes.values())[share], "Seeing photos"):
+        for scene in track(list(data.scenes.values())[share], "Seeing photos"):
             scene()
         processes.wait_for_everyone()
-        weights = _train(training_data, start, settings, runtime, processes, out)
+        weights = _train(data, start, settings, runtime, processes, out)
         if not processes.is_main_process:
             return None
-        weights.save(training_data.trained_photos)
+        weights.save(data.trained_photos)
         if not val:
             return {}
-        scenes = training_data.scenes_of(val)
+        scenes = data.scenes_of(val)
         if settings.network.has_additions:
-            calibration = calibrate(
-                load(out, threads=threads), val, scenes, training_data.examples, training_data.annotations
-            )
-            replace(weights, calibration=calibration).save(training_data.trained_photos)
+            calibration = calibrate(load(out, threads=threads), val, scenes, data.examples, data.annotations)
+            replace(weights, calibration=calibration).save(data.trained_photos)
         folders = ({"before": start.folder} if start else {}) | {"after": out}
         return {
             when: summarise(run_examples(load(folder, threads=threads), val, scenes=scenes))
@@ -74,24 +71,17 @@ def train_finder(
         }
 
 
-def cases_of(training_data: TrainingData, settings: Settings) -> dict[str, list[Case]]:
-    mixture = DataMixture(
-        training_data.examples, training_data.scenes, training_data.annotations, training_data.eye, settings.seed
-    )
+def cases_of(data: TrainingData, settings: Settings) -> dict[str, list[Case]]:
+    mixture = DataMixture(data.examples, data.scenes, data.annotations, data.encoder, settings.seed)
     return without_categories(mixture.cases(settings.mix), settings.hold_out)
 
 
 def _train(
-    training_data: TrainingData,
-    start: Weights | None,
-    settings: Settings,
-    runtime: Runtime,
-    processes: Accelerator,
-    out: Path,
+    data: TrainingData, start: Weights | None, settings: Settings, runtime: Runtime, processes: Accelerator, out: Path
 ) -> Weights:
-    rng, tower = random.Random(settings.seed), TextTower(training_data.backbone, runtime)
-    cases, glossary = cases_of(training_data, settings), start.glossary if start else {}
-    labels = np.load(training_data.backbone / "labels.npy")
+    rng, tower = random.Random(settings.seed), TextTower(data.backbone, runtime)
+    cases, glossary = cases_of(data, settings), start.glossary if start else {}
+    labels = np.load(data.backbone / "labels.npy")
     if start and settings.network.is_exported:
         cases["rehearsal"] = list(rehearsals(cases["rows"] + cases["phrases"], rng))
         cases["erased"] = list(erased(cases["rows"]))
@@ -99,18 +89,17 @@ def _train(
         if learned := sorted(glossary.keys() - start.glossary.keys()):
             tell(f"New terms: {', '.join(learned)}")
     tell("Cases: " + ", ".join(f"{len(source):,} {name}" for name, source in cases.items() if source))
-    drawn = draw(cases, settings, rng)
-    batch_builder = BatchBuilder((case.text for case in drawn), tower, glossary)
-    batches = batch_builder.batches(drawn, settings.batch, rng)
+    drawn = sample_cases(cases, settings, rng)
+    builder = BatchBuilder((case.text for case in drawn), tower, glossary)
+    batches = builder.batches(drawn, settings.batch, rng)
 
-    finder = (
-        restore(settings.network, start.folder / TENSORS)
-        if start
-        else new_finder(settings, batch_builder, batches, labels)
-    )
-    finder = Trainer(finder, settings, batch_builder, batches, processes).run(out)
+    if start:
+        finder = restore(settings.network, start.folder / TENSORS)
+    else:
+        finder = new_finder(settings, builder, batches, labels)
+    finder = Trainer(finder, settings, builder, batches, processes).run(out)
     if processes.is_main_process:
         save_tensors(finder, out)
         if settings.network.is_exported:
-            export_finder(finder, batch_builder.candidates(batches[0][0]), out)
+            export_finder(finder, builder.candidates(batches[0][0]), out)
     return Weights(out, asdict(settings), start.calibration if start else Calibration(), glossary)

@@ -1,13 +1,18 @@
 """How a finder is trained. The defaults are those of the shipped weights."""
 
-import math
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from deixis.grounding.settings import NetworkSettings
 from deixis.training.configuring import Table, blaming, check_types, layered, read_table
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, lt=1)]
 
 # How often an epoch shows each case of a source.
 MIX = {
@@ -30,19 +35,19 @@ CONTINUING = {"epochs": 4, "learning_rate": 1e-3, "batch": 32, "bfloat16": False
 
 @dataclass(frozen=True)
 class Settings:
-    epochs: float = 3.0
-    batch: int = 128
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.2
-    seed: int = 0
-    mix: dict[str, float] = field(default_factory=lambda: dict(MIX))
+    epochs: Positive = 3.0
+    batch: PositiveInt = 128
+    learning_rate: Positive = 3e-3
+    weight_decay: NonNegative = 0.2
+    seed: NonNegativeInt = 0
+    mix: dict[str, NonNegative] = field(default_factory=lambda: dict(MIX))
     hold_out: tuple[str, ...] = ()
     """Categories that no training case may be about, or name."""
-    hold_out_photos: float = 0.0
+    hold_out_photos: Share = 0.0
     """The share of captioned photos that the run never sees."""
-    hold_back: float = 0.2
+    hold_back: Share = 0.2
     """The share of photos that only judge the result, when no rows are given for that."""
-    mirror: float = 0.5
+    mirror: NonNegative = 0.5
     """The share of cases shown mirrored, with "left" and "right" swapped."""
     bfloat16: bool = True
     """Where the hardware has it."""
@@ -68,27 +73,10 @@ def read_settings(config: Path | None, network: dict[str, Any] | None = None) ->
 def settings_of(*tables: Table) -> Settings:
     """A later table's keys win, and the defaults fill in the rest."""
     given = layered({"mix": MIX, "network": {}}, *tables)
-    given["network"] = NetworkSettings(**given["network"])
-    settings = Settings(**given)
-    _check(settings)
-    return settings
-
-
-def _check(settings: Settings) -> None:
+    network = given["network"] = NetworkSettings(**given["network"])
+    check_types(settings := Settings(**given))
     if unknown := settings.mix.keys() - MIX.keys():
         raise ValueError(f"mix has no source {unknown.pop()!r}")
-    check_types(settings)
-    network = settings.network
     if min(network.width, network.text_width, network.match_width, network.edge_width) < 2 or network.text_width % 2:
         raise ValueError("widths must be at least 2, and text_width even")
-    if not all(map(math.isfinite, (settings.epochs, settings.learning_rate, *settings.mix.values()))):
-        raise ValueError("every number must be finite")
-    positive = (settings.epochs, settings.batch, settings.learning_rate)
-    shares = (settings.hold_out_photos, settings.hold_back)
-    if (
-        min(positive) <= 0
-        or min(settings.weight_decay, settings.seed, settings.mirror, *shares, *settings.mix.values()) < 0
-    ):
-        raise ValueError("epochs, batch and learning_rate must be positive, and no number negative")
-    if max(shares) >= 1:
-        raise ValueError("hold_back and hold_out_photos are shares below 1")
+    return settings

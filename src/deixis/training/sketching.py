@@ -1,27 +1,26 @@
-"""Fits the first stage of search: the projection that makes sketches small, and the mix of cues of a glance."""
+"""Fits the first stage of search: the projection of the coarse descriptors, and the weights of a coarse query."""
 
-import argparse
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import onnx
 import safetensors.numpy
 import torch
+import typer
 from torch import Tensor
 
 import deixis
 from deixis.datasets.sources import read_sources
 from deixis.encoders.onnx_graph import Graph
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
-from deixis.errors import DeixisError
 from deixis.index.coarse_descriptor import EMBEDDING_DIMS, PROJECTION, STEPS, WIDTH, ZERO, Projection, coarse_descriptor
 from deixis.index.coarse_query import MIXES, Cues, cues
 from deixis.index.shortlist import SCAN
-from deixis.language import parse
+from deixis.language import parse_each
 from deixis.progress import track
 from deixis.vision.scene import Scene
 from deixis.vision.scene_cache import stored_scenes
@@ -29,7 +28,7 @@ from deixis.vision.scene_cache import stored_scenes
 UNSEEN_WORDS = 0.3  # the share of the texts' variance that is spread evenly, for words that the rows lack
 LABEL_WEIGHT = 8
 RIDGE = 1e-3  # embeddings hardly vary along some directions
-SURE_RIVALS = 10
+HARD_NEGATIVES = 10
 EPOCHS, BATCH, LEARNING_RATE = 3, 64, 0.05
 START = {"whole": 0.6, "phrase": 0.6, "noun": 0.6, "label_logit": -0.8}
 
@@ -45,48 +44,46 @@ def fit_projection(scenes: Sequence[Scene], texts: np.ndarray) -> Projection:
     return Projection(*(each.astype(np.float16) for each in (inverse_root @ kept, root @ kept, texts.mean(axis=0))))
 
 
-def fit_mixes(sketches: np.ndarray, asked: Sequence[Cues], photos: Sequence[int]) -> dict[str, dict[str, float]]:
-    """Each text must rank its own photo above all the others: a softmax, estimated from sampled rivals."""
-    subject_names, anchor_names = list(asked[0].subject), list(next(each for each in asked if each.anchors).anchors[0])
-    mixes = {
-        "subject": torch.tensor([START.get(name, 0.0) for name in subject_names]),
-        "rest": torch.tensor([0.3 * START.get(name, 0.0) * (name != "phrase") for name in subject_names]),
-        "anchor": torch.tensor([START.get(name, 0.0) for name in anchor_names]),
-    }
-    rows = torch.tensor((sketches - np.float32(ZERO)) * STEPS)
+def fit_mixes(descriptors: np.ndarray, queries: Sequence[Cues], photos: Sequence[int]) -> dict[str, dict[str, float]]:
+    """Each text must rank its own photo above all the others: a softmax, estimated from sampled negatives."""
+    subject_names, anchor_names = (
+        list(queries[0].subject),
+        list(next(each for each in queries if each.anchors).anchors[0]),
+    )
+    names = {"subject": subject_names, "rest": subject_names, "anchor": anchor_names}
+    mixes = {head: torch.tensor([START.get(name, 0.0) for name in own]) for head, own in names.items()}
+    mixes["rest"] = torch.tensor([0.3 * START.get(name, 0.0) * (name != "phrase") for name in subject_names])
+    rows = torch.tensor((descriptors - np.float32(ZERO)) * STEPS)
     stacks = [
-        [torch.tensor(np.array([*cue.values()], np.float32)) for cue in (each.subject, *each.anchors)] for each in asked
+        [torch.tensor(np.array([*cue.values()], np.float32)) for cue in (each.subject, *each.anchors)]
+        for each in queries
     ]
 
-    def vectors(text: int) -> Tensor:
+    def scores(text: int, among: Tensor) -> Tensor:
         subject, *anchors = stacks[text]
         heads = [mixes["subject"] @ subject, mixes["rest"] @ subject, *(mixes["anchor"] @ each for each in anchors)]
-        return torch.stack(heads)
+        return (torch.stack(heads) @ among.flatten(0, 1).T).unflatten(1, among.shape[:2]).amax(2).sum(0)
 
-    def scores(text: int, among: Tensor) -> Tensor:
-        return (vectors(text) @ among.flatten(0, 1).T).unflatten(1, among.shape[:2]).amax(2).sum(0)
-
-    # The hardest rivals are all taken, and the others ever more rarely; each then counts for those left out.
+    # The hardest negatives are all taken, and the others ever more rarely; each then counts for those left out.
     torch.manual_seed(0)
-    chance = (SURE_RIVALS / torch.arange(1, len(rows))).clamp(max=1)
-    contests = []
-    for text, photo in enumerate(track(photos, "Finding rivals")):
+    chance = (HARD_NEGATIVES / torch.arange(1, len(rows))).clamp(max=1)
+    sampled = []
+    for text, photo in enumerate(track(photos, "Finding negatives")):
         order = scores(text, rows).argsort(descending=True)
         taken = torch.rand(len(chance)) < chance
-        rivals = torch.cat([torch.tensor([photo]), order[order != photo][taken]])
-        contests.append((rivals, torch.cat([torch.zeros(1), -chance[taken].log()])))
+        negatives = torch.cat([torch.tensor([photo]), order[order != photo][taken]])
+        sampled.append((negatives, torch.cat([torch.zeros(1), -chance[taken].log()])))
 
     optimiser = torch.optim.Adam([mix.requires_grad_() for mix in mixes.values()])
-    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(asked)).split(BATCH)]
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(queries)).split(BATCH)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=len(batches))
     for batch in track(batches, "Fitting"):
         optimiser.zero_grad()
         for text in batch.tolist():
-            rivals, log_counts = contests[text]
-            (-(scores(text, rows[rivals]) + log_counts).log_softmax(0)[0]).backward()
+            negatives, log_counts = sampled[text]
+            (-(scores(text, rows[negatives]) + log_counts).log_softmax(0)[0]).backward()
         optimiser.step()
         schedule.step()
-    names = {"subject": subject_names, "rest": subject_names, "anchor": anchor_names}
     return {
         head: {name: round(weight, 3) for name, weight in zip(names[head], mix.tolist(), strict=True)}
         for head, mix in mixes.items()
@@ -100,42 +97,32 @@ def scan_graph() -> onnx.ModelProto:
     return graph.finish(products=graph.op("MatMulIntegerToFloat", rows, vectors, np.float32(1), scales, np.uint8(ZERO)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="+", help="rows with photos")
-    parser.add_argument("--out", type=Path, required=True, help="a folder; a projection that is there is kept")
-    options = parser.parse_args()
-    model, rows = deixis.load(), []
-    for example in read_sources(options.data, "train"):
-        with suppress(DeixisError):  # a text without words
-            if example.image and example.boxes:
-                rows.append((example.image, parse(example.text)))
+def main(data: list[Path], out: Annotated[Path, typer.Option()]) -> None:
+    """Fit the first stage of search on rows with photos. A projection that is already in the folder is kept."""
+    model, examples = deixis.load(), read_sources(data, "train")
+    parsed = parse_each(each.text for each in examples)
+    rows = [(each.image, parsed[each.text]) for each in examples if each.image and each.boxes and each.text in parsed]
     stored = stored_scenes(model.eye, (photo for photo, _ in rows))
     scenes = {photo: stored[photo]() for photo in track(stored, "Seeing photos")}
-    encoded_expressions = model.expression_encoder.encode([expression for _, expression in rows])
+    encoded = model.expression_encoder.encode([expression for _, expression in rows])
 
-    options.out.mkdir(parents=True, exist_ok=True)
-    if not (options.out / PROJECTION.name).exists():  # a new one would outdate every index
-        texts = np.unique(
-            np.array([text for each in encoded_expressions for text in each.phrases + each.nouns], np.float32), axis=0
-        )
+    out.mkdir(parents=True, exist_ok=True)
+    if not (out / PROJECTION.name).exists():  # a new one would outdate every index
+        texts = np.array([text for each in encoded for text in each.phrases + each.nouns], np.float32)
         labels = np.load(model.backbone / "labels.npy").repeat(LABEL_WEIGHT, axis=0)
-        fitted = fit_projection(list(scenes.values()), np.vstack([texts, labels]))
+        fitted = fit_projection(list(scenes.values()), np.vstack([np.unique(texts, axis=0), labels]))
         arrays = {name: np.ascontiguousarray(values) for name, values in asdict(fitted).items()}
-        (options.out / PROJECTION.name).write_bytes(safetensors.numpy.save(arrays))
-    projection = Projection.load(options.out / PROJECTION.name)
+        (out / PROJECTION.name).write_bytes(safetensors.numpy.save(arrays))
+    projection = Projection.load(out / PROJECTION.name)
 
-    sketches = {photo: each for photo, scene in scenes.items() if len(each := coarse_descriptor(scene, projection))}
-    numbers = {photo: number for number, photo in enumerate(sketches)}
-    asked = [
-        (numbers[photo], each) for (photo, _), each in zip(rows, encoded_expressions, strict=True) if photo in numbers
-    ]
-    mixes = fit_mixes(
-        np.array([*sketches.values()]), [cues(each, projection) for _, each in asked], [photo for photo, _ in asked]
-    )
-    (options.out / MIXES.name).write_text(json.dumps(mixes, indent=2) + "\n", encoding="utf-8")
-    onnx.save(scan_graph(), options.out / SCAN.name)
+    descriptors = {photo: each for photo, scene in scenes.items() if len(each := coarse_descriptor(scene, projection))}
+    numbers = {photo: number for number, photo in enumerate(descriptors)}
+    queries = [cues(each, projection) for (photo, _), each in zip(rows, encoded, strict=True) if photo in numbers]
+    photos = [numbers[photo] for photo, _ in rows if photo in numbers]
+    mixes = fit_mixes(np.array([*descriptors.values()]), queries, photos)
+    (out / MIXES.name).write_text(json.dumps(mixes, indent=2) + "\n", encoding="utf-8")
+    onnx.save(scan_graph(), out / SCAN.name)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

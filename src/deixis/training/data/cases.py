@@ -25,8 +25,8 @@ class Case:
     category: str | None = None
     peers: np.ndarray | None = None
     """Every annotated thing of the subject's kind, where the annotation is complete."""
-    borrowed: bool = False
-    """Whether the scene has no photo behind it, so that its looks say nothing about the text."""
+    synthetic: bool = False
+    """Whether the scene has no photo behind it, so that its appearance says nothing about the text."""
     rehearsed: bool = False
     """Whether the case has no label, and serves to keep the answer that the finder already gives."""
 

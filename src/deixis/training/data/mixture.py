@@ -11,21 +11,21 @@ from PIL import Image
 
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
-from deixis.datasets.negatives import Transplanter, noun_categories, parse_all, recoloured
+from deixis.datasets.negatives import NegativeMiner, noun_categories, recoloured
 from deixis.progress import track
 from deixis.training.data.cases import Case, Layout, SceneSource
-from deixis.training.synthetic.captions import absent_phrases, from_captions
-from deixis.training.synthetic.expressions import Describer, detected_layout
-from deixis.training.synthetic.side_by_side import side_by_side
-from deixis.training.synthetic.synthetic_scenes import DONOR_PHOTOS, Donors
+from deixis.training.synthetic.box_expressions import ExpressionGenerator, detected_layout
+from deixis.training.synthetic.caption_expressions import absent_phrases, from_captions
+from deixis.training.synthetic.collage import side_by_side
+from deixis.training.synthetic.synthetic_scenes import BANK_PHOTOS, ObjectBank
 from deixis.vision.image_encoder import ImageEncoder
 
-BORROWINGS = 2  # scenes for each missing photo
+SYNTHETIC_SCENES = 2  # scenes for each missing photo
 ARRANGEMENTS = 3  # for each annotated photo
 PAIRINGS = 3  # for each photo
 EMPTY_PICTURES = 60
 BARE_NOUNS = 40  # negatives for each category
-GENERATED_A_PHOTO = {"annotated": 10, "detected": 3, "borrowed": 1, "arranged": 4}
+GENERATED_A_PHOTO = {"annotated": 10, "detected": 3, "synthetic": 1, "arranged": 4}
 
 
 def _shares(boxes: Iterable[Sequence[float]], size: Sequence[int]) -> np.ndarray:
@@ -47,10 +47,10 @@ class DataMixture:
         examples: Sequence[Example],
         scenes: Mapping[Path, SceneSource],
         annotations: Mapping[str, AnnotatedPhoto],
-        eye: ImageEncoder,
+        encoder: ImageEncoder,
         seed: int,
     ) -> None:
-        self.scenes, self.annotations, self.eye, self.rng = scenes, annotations, eye, random.Random(seed)
+        self.scenes, self.annotations, self.encoder, self.rng = scenes, annotations, encoder, random.Random(seed)
         self.phrases = [example for example in examples if example.caption is not None]
         self.rows = [example for example in examples if example.caption is None and example.image]
         self.without_photos = [example for example in examples if example.image is None]
@@ -72,46 +72,48 @@ class DataMixture:
             "negatives": self._negatives(captions) if mix["negatives"] else (),
         }
         cases = {name: [self._photographed(example) for example in examples] for name, examples in sources.items()}
-        donors = Donors(self.layouts.values() if mix["rows without photos"] or mix["generated"] else ())
-        borrowings = [self._borrow(donors, self._scene_rng) for _ in range(BORROWINGS)]
+        bank = ObjectBank(self.layouts.values() if mix["rows without photos"] or mix["generated"] else ())
+        rounds = [self._synthetic_layouts(bank) for _ in range(SYNTHETIC_SCENES)]
         cases["rows without photos"] = [
             case_of(row, layout.scene, layout)
-            for borrowed in borrowings
+            for synthetic in rounds
             for row in self.without_photos
-            if (layout := borrowed.get(row.image_id))
+            if (layout := synthetic.get(row.image_id))
         ]
-        cases["generated"] = list(self._generated(donors, borrowings[0])) if mix["generated"] else []
+        cases["generated"] = list(self._generated(bank, rounds[0])) if mix["generated"] else []
         photographed = cases["rows"] + cases["phrases"] + cases["captions"]
         cases["side by side"] = list(side_by_side(photographed, PAIRINGS, self.rng)) if mix["side by side"] else []
         texts = [case.text for source in cases.values() for case in source]
         cases["negatives"] += self._empty_pictures(min(len(cases["negatives"]) // 500, EMPTY_PICTURES), texts)
         return cases
 
-    def _borrow(self, donors: Donors, rng: np.random.Generator) -> dict[str, Layout]:
-        borrowed = {}
-        wanted = sorted({row.image_id for row in self.without_photos} & self.annotations.keys())
-        for image_id in track(wanted, "Making scenes for rows without photos"):
+    def _synthetic_layouts(self, bank: ObjectBank) -> dict[str, Layout]:
+        synthetic = {}
+        missing = sorted({row.image_id for row in self.without_photos} & self.annotations.keys())
+        for image_id in track(missing, "Making scenes for rows without photos"):
             photo = self.annotations[image_id]
-            if layout := donors.layout(_shares(photo.boxes, photo.size), photo.categories, rng):
-                borrowed[image_id] = layout
-        return borrowed
+            if layout := bank.layout(_shares(photo.boxes, photo.size), photo.categories, self._scene_rng):
+                synthetic[image_id] = layout
+        return synthetic
 
     def _photographed(self, example: Example) -> Case:
         assert example.image is not None
         return case_of(example, self.scenes[example.image], self.layouts.get(example.image_id))
 
-    def _generated(self, donors: Donors, borrowed: Mapping[str, Layout]) -> Iterator[Case]:
-        arrangements = track(range(ARRANGEMENTS * min(len(self.layouts), DONOR_PHOTOS)), "Arranging made-up scenes")
+    def _generated(self, bank: ObjectBank, synthetic: Mapping[str, Layout]) -> Iterator[Case]:
+        arrangements = track(range(ARRANGEMENTS * min(len(self.layouts), BANK_PHOTOS)), "Arranging made-up scenes")
         captioned: Iterable[Path] = dict.fromkeys(phrase.image for phrase in self.phrases if phrase.image)
         layouts = {
             "annotated": list(self.layouts.values()),
             "detected": [detected_layout(self.scenes[path]) for path in captioned],
-            "borrowed": list(borrowed.values()),
-            "arranged": [layout for _ in arrangements if (layout := donors.arrangement(self._scene_rng))],
+            "synthetic": list(synthetic.values()),
+            "arranged": [layout for _ in arrangements if (layout := bank.arrangement(self._scene_rng))],
         }
         for kind, count in GENERATED_A_PHOTO.items():
             for layout in track(layouts[kind], f"Generating expressions from {kind} boxes"):
-                yield from Describer(layout, self.rng, borrowed=kind in ("borrowed", "arranged")).cases(count)
+                yield from ExpressionGenerator(layout, self.rng, synthetic=kind in ("synthetic", "arranged")).cases(
+                    count
+                )
 
     def _negatives(self, captions: Sequence[Example]) -> Iterator[Example]:
         if self.layouts:
@@ -122,8 +124,8 @@ class DataMixture:
                 for name in sorted(set(nouns.values()))
                 for row in self.rows[:BARE_NOUNS]
             ]
-            transplanter = Transplanter(self.rows, self.annotations, nouns)
-            for negative in transplanter.negatives(parse_all(rows + bare), self.rng):
+            miner = NegativeMiner(self.rows, self.annotations, nouns)
+            for negative in miner.negatives(rows + bare, self.rng):
                 if negative.kind == "anchor" or self.rng.random() < 0.6:
                     yield negative.example()
         for examples in (self.rows, self.rows, self.rows, [*self.phrases, *captions]):
@@ -140,5 +142,5 @@ class DataMixture:
             shape = (*rng.integers(200, 700, 2) // grain, channels)
             pixels = rng.normal(rng.uniform(-60, 315, channels), rng.uniform(5, 120) * (index % 2), shape)
             picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8).squeeze())
-            scene = cache(partial(self.eye.see, picture))
+            scene = cache(partial(self.encoder.see, picture))
             yield from (Case(scene, text) for text in self.rng.choices(texts, k=30))

@@ -5,19 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from deixis.datasets import Example
-from deixis.datasets.coco import AnnotatedPhoto
+from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.instances import ground_truth, instances_for_training
 from deixis.datasets.sources import read_examples, read_sources
 from deixis.encoders.owlvit import prepared
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import NEED_INSTANCES, scenes_for
-from deixis.evaluation.overlap import report_overlap
-from deixis.evaluation.precomputed import feature_width, scenes_with_features
+from deixis.evaluation.run import report_overlap
+from deixis.evaluation.precomputed import checked_feature_width, scenes_with_features
 from deixis.grounding.weights import TENSORS, Weights
 from deixis.runtime import Runtime
 from deixis.storage import fingerprint
-from deixis.training.data.hold_out import without_photos
-from deixis.training.data.splits import divide
+from deixis.training.data.splits import split_examples, without_photos
 from deixis.training.settings import Settings
 from deixis.vision.image_encoder import ImageEncoder, scene_fingerprint
 from deixis.vision.scene_cache import StoredScene
@@ -46,20 +45,17 @@ class TrainingData:
         self.run = run
         if run.features and run.boxes != "detected":
             raise DeixisError("--features: bring their own boxes; leave out --boxes.")
-        width = feature_width(run.features) if run.features else 0
-        if start and start.network.features != width:
-            wanted = f"--features of width {start.network.features}" if start.network.features else "no --features"
-            raise DeixisError(f"{start.folder}: does not fit these features; give {wanted}, or leave out --from.")
-        self._feature_width = width
+        self._feature_width = checked_feature_width(run.features, start)
         examples = without_photos(read_sources(run.data, "train", run.images, run.classes), settings.hold_out_photos)
         val = _val_rows(run)
-        self.annotations = instances_for_training((*run.data, *run.val), [*examples, *val], run.instances)
+        self._instances = read_instances(run.instances) if run.instances else {}
+        self.annotations = instances_for_training((*run.data, *run.val), [*examples, *val]) | self._instances
         _check_layouts(examples, self.annotations)
 
         self.backbone = prepared(runtime.precision, start.folder if start else None)
-        self.eye = ImageEncoder(self.backbone, runtime, "fast")
+        self.encoder = ImageEncoder(self.backbone, runtime, "fast")
         self.scenes = self.scenes_of(examples)
-        self.examples, self.val = divide(examples, val, self.scenes, settings.hold_back)
+        self.examples, self.val = split_examples(examples, val, self.scenes, settings.hold_back)
         if not self.examples:
             raise DeixisError(f"{run.data[0]}: no row is left to train on; give train rows with English descriptions.")
         photos = {self.scenes[each.image].content for each in self.examples if each.image}
@@ -70,17 +66,19 @@ class TrainingData:
         own_regions = run.boxes == "detected" and not run.features
         self.fingerprint = fingerprint(*parts, *(() if own_regions else (run.boxes, str(run.features))))
 
-    def suited(self, settings: Settings) -> Settings:
+    def adapted(self, settings: Settings) -> Settings:
         """Scenes that training makes up have no precomputed features, so with those only real rows are shown."""
         mix = {name: 0 if self._feature_width and name not in REAL else often for name, often in settings.mix.items()}
         return replace(settings, mix=mix, network=replace(settings.network, features=self._feature_width))
 
     def scenes_of(self, examples: Sequence[Example], boxes: str | None = None) -> Mapping[Path, StoredScene]:
         if self.run.features:
-            return scenes_with_features(self.eye, examples, self.run.features)
-        run, boxes = self.run, boxes or self.run.boxes
-        known = ground_truth((*run.data, *run.val), examples, run.instances) if boxes in NEED_INSTANCES else None
-        return scenes_for(self.eye, examples, boxes, known)
+            return scenes_with_features(self.encoder, examples, self.run.features)
+        boxes, known = boxes or self.run.boxes, None
+        if boxes in NEED_INSTANCES:
+            others = [each for each in examples if each.image_id not in self._instances]
+            known = ground_truth((*self.run.data, *self.run.val), others) | self._instances
+        return scenes_for(self.encoder, examples, boxes, known)
 
 
 def _val_rows(run: Run) -> list[Example]:
@@ -95,10 +93,10 @@ def _val_rows(run: Run) -> list[Example]:
 
 
 def _check_layouts(examples: Sequence[Example], annotations: Mapping[str, AnnotatedPhoto]) -> None:
-    has_donors = any(each.image and each.image_id in annotations for each in examples)
+    has_cutouts = any(each.image and each.image_id in annotations for each in examples)
     for example in examples:
-        if example.image is None and not (has_donors and example.image_id in annotations):
+        if example.image is None and not (has_cutouts and example.image_id in annotations):
             raise DeixisError(
-                f"{example.dataset}, {example.origin}: a row without a photo borrows its scene; give --instances "
+                f"{example.dataset}, {example.origin}: a row without a photo gets a synthetic scene; give --instances "
                 "with the boxes of its image_id, and some rows with photos that are annotated there too."
             )

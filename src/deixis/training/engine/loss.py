@@ -1,4 +1,4 @@
-"""The losses of eq. 12, 13 and 15, and those of the further questions that the finder answers."""
+"""The losses of eq. 12, 13 and 15, and those of the finder's further outputs."""
 
 from collections.abc import Sequence
 
@@ -21,29 +21,26 @@ MARGIN = 0.1
 BOX_WEIGHT = 4  # boxes are in shares of the frame, so their errors are small beside the choice's
 
 
-def truths(batch_builder: Sequence[tuple[Case, Candidates]], mirror: Sequence[bool]) -> dict[str, np.ndarray]:
+def target_arrays(batch: Sequence[tuple[Case, Candidates]], mirror: Sequence[bool]) -> dict[str, np.ndarray]:
     """`members` are the things described; `wholes` are the boxes that count as the one answer."""
-    cases = [case for case, _ in batch_builder]
+    cases = [case for case, _ in batch]
     wholes = [
         enclosing(case.boxes)[None]
         if len(case.boxes) > 1 and (case.merged or candidates.encoded.expression.plural)
         else case.boxes
-        for case, candidates in batch_builder
+        for case, candidates in batch
     ]
-    members = [case.boxes for case in cases]
-    peers = [NO_BOXES if case.peers is None else case.peers for case in cases]
-    arrays = {
-        name: padded(
-            [
-                (mirrored(boxes) if flip else boxes) if len(boxes) else UNREACHABLE
-                for boxes, flip in zip(lists, mirror, strict=True)
-            ]
-        )
-        for name, lists in (("wholes", wholes), ("members", members), ("known_peers", peers))
-    }
-    return arrays | {
+
+    def stacked(lists: Sequence[np.ndarray]) -> np.ndarray:
+        shown = [mirrored(boxes) if flip else boxes for boxes, flip in zip(lists, mirror, strict=True)]
+        return padded([boxes if len(boxes) else UNREACHABLE for boxes in shown])
+
+    return {
+        "wholes": stacked(wholes),
+        "members": stacked([case.boxes for case in cases]),
+        "known_peers": stacked([NO_BOXES if case.peers is None else case.peers for case in cases]),
         "is_there": np.array([len(case.boxes) > 0 for case in cases]),
-        "borrowed": np.array([case.borrowed for case in cases]),
+        "borrowed": np.array([case.synthetic for case in cases]),
         "rehearsed": np.array([case.rehearsed for case in cases]),
     }
 
@@ -114,11 +111,11 @@ def _triplet_loss(scores: Tensor, target: Tensor) -> Tensor:
     return violations.sum(-1) / (violations > 0).sum(-1).clamp(min=1)
 
 
-def imitation_loss(state: State, taught: State) -> Tensor:
+def imitation_loss(state: State, teacher: State) -> Tensor:
     """How far each case's answers (B,) have moved from a teacher's."""
-    logistic, chance = functional.binary_cross_entropy_with_logits, taught["which"].softmax(-1)
+    logistic, chance = functional.binary_cross_entropy_with_logits, teacher["which"].softmax(-1)
     which = -(chance * state["which"].log_softmax(-1)).sum(-1)
-    drift = ((state["refined"] - taught["refined"]) / sides(state["boxes"]).repeat(1, 1, 2)).abs().sum(-1)
-    fits = logistic(state["fits"], taught["fits"].sigmoid(), reduction="none").sum(-1) * state["real"]
-    present = logistic(state["present"], taught["present"].sigmoid(), reduction="none")
+    drift = ((state["refined"] - teacher["refined"]) / sides(state["boxes"]).repeat(1, 1, 2)).abs().sum(-1)
+    fits = logistic(state["fits"], teacher["fits"].sigmoid(), reduction="none").sum(-1) * state["real"]
+    present = logistic(state["present"], teacher["present"].sigmoid(), reduction="none")
     return which + (chance * drift).sum(-1) + 0.06 * fits.sum(-1) + present

@@ -47,8 +47,7 @@ def claimed(out: Path, settings: Settings, data: str) -> Iterator[None]:
             holds = "already holds a model" if (out / CARD).exists() else "is not empty"
             raise DeixisError(f"{out}: {holds}; choose a new folder.")
         has_progress = (out / CHECKPOINT).exists() or (out / CARD).exists()
-        stored = _stored_identity(out / UNFINISHED) if (out / UNFINISHED).is_file() else None
-        if has_progress and stored != identity:
+        if has_progress and _stored_identity(out / UNFINISHED) != identity:
             raise DeixisError(f"{out}: holds an interrupted run with other data or settings; choose a new folder.")
         with replacing(out / UNFINISHED) as scratch:
             scratch.write_text(identity, encoding="utf-8")

@@ -3,13 +3,15 @@
 import time
 from collections.abc import Sequence
 from copy import deepcopy
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate.utils import gather_object
 from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
@@ -24,21 +26,45 @@ from deixis.storage import fingerprint, replacing
 from deixis.training.data.batches import BatchBuilder
 from deixis.training.data.cases import Case
 from deixis.training.engine.loss import finder_loss, imitation_loss, plain_loss
-from deixis.training.engine.optimisers import WARM_UP, has_bfloat16, optimisers_for, papers_adam, take_step
-from deixis.training.engine.processes import check_agreement
+from deixis.training.engine.optimisers import WARM_UP, has_bfloat16, optimisers_for, take_step
 from deixis.training.engine.run_folder import CHECKPOINT, CURVES
 from deixis.training.settings import Settings
 
 CHECKPOINT_SECONDS = 60
-SAMPLE = 1000  # questions, for the mean and spread of a new finder's inputs
+PATIENCE = timedelta(hours=12)  # one process may wait while another still sees photos
+SAMPLE = 1000  # cases, for the mean and spread of a new finder's inputs
+
+
+def start_processes(device: str, threads: int | None) -> Accelerator:
+    """One, or as many as `accelerate launch` or `torchrun` started."""
+    if device not in ("cpu", "cuda"):
+        raise DeixisError(f'device is {device!r}; train on "cpu" or "cuda", and pick GPUs with CUDA_VISIBLE_DEVICES.')
+    if device == "cuda" and not torch.cuda.is_available():
+        raise DeixisError('device is "cuda", but torch finds no GPU; install its CUDA build, or choose "cpu".')
+    handlers = [
+        InitProcessGroupKwargs(backend=None, timeout=PATIENCE),
+        DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+    ]
+    processes = Accelerator(cpu=device == "cpu", kwargs_handlers=handlers)
+    torch.set_num_threads(threads or torch.get_num_threads())
+    return processes
+
+
+def check_agreement(processes: Accelerator, plan: str) -> None:
+    """Processes with different plans would hang, or train on the wrong shares."""
+    if processes.num_processes > 1 and len(set(gather_object([plan]))) > 1:
+        raise DeixisError(
+            "train: the processes planned different runs; give every machine the same data, "
+            "and put --out and DEIXIS_CACHE on storage that they share."
+        )
 
 
 def new_finder(
-    settings: Settings, batch_builder: BatchBuilder, batches: Sequence[Sequence[Case]], labels: np.ndarray
+    settings: Settings, builder: BatchBuilder, batches: Sequence[Sequence[Case]], labels: np.ndarray
 ) -> nn.Module:
     """`labels` are the embeddings of the backbone's labels."""
     torch.manual_seed(settings.seed)
-    finder, sample = build(settings.network), (batch_builder.candidates(batch[0]) for batch in batches[:SAMPLE])
+    finder, sample = build(settings.network), (builder.candidates(batch[0]) for batch in batches[:SAMPLE])
     embeddings = torch.tensor(np.concatenate([collate([each])["embedding"][0] for each in sample])).float()
     for module in finder.modules():
         if isinstance(module, RegionEmbedding):
@@ -57,10 +83,10 @@ class Objective(nn.Module):
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         with torch.autocast(inputs["real"].device.type, torch.bfloat16, self.in_bfloat16):
-            state, taught = self.finder(inputs), self.teacher(inputs) if self.teacher else None
+            state, before = self.finder(inputs), self.teacher(inputs) if self.teacher else None
         losses = self.loss(inputs | state)
-        if taught:
-            losses = torch.where(inputs["rehearsed"], imitation_loss(state, taught), losses)
+        if before:
+            losses = torch.where(inputs["rehearsed"], imitation_loss(state, before), losses)
         return losses.sum()
 
 
@@ -71,22 +97,22 @@ class Trainer:
         self,
         finder: nn.Module,
         settings: Settings,
-        batch_builder: BatchBuilder,
+        builder: BatchBuilder,
         batches: list[list[Case]],
         processes: Accelerator,
     ) -> None:
         self.finder, self.settings, self.processes = finder.to(processes.device), settings, processes
-        self.batch_builder, self.batches = batch_builder, batches
+        self.builder, self.batches = builder, batches
         rehearses = any(case.rehearsed for batch in batches for case in batch)
         objective = Objective(finder, settings, rehearses, settings.bfloat16 and has_bfloat16(processes.device.type))
         self.objective = processes.prepare(objective)
         memory = max(1 - 15 / len(batches), 0) if settings.schedule == "decay" else 0
         self.average = AveragedModel(finder, multi_avg_fn=get_ema_multi_avg_fn(memory))
-        matrices = (weight for weight in finder.parameters() if weight.dim() == 2)
+        matrices, decay = (weight for weight in finder.parameters() if weight.dim() == 2), settings.weight_decay
         if settings.optimiser == "muon":
-            self.optimisers = optimisers_for(finder, matrices, settings.weight_decay, other_decay=0)
-        else:
-            self.optimisers = [papers_adam(finder, settings.weight_decay)]
+            self.optimisers = optimisers_for(finder, matrices, decay, other_decay=0)
+        else:  # the paper's
+            self.optimisers = [torch.optim.AdamW(finder.parameters(), weight_decay=decay, betas=(0.8, 0.9), fused=True)]
 
     def run(self, out: Path) -> nn.Module:
         """Train to the end, starting from the folder's checkpoint if there is one. Returns the averaged weights."""
@@ -131,7 +157,7 @@ class Trainer:
         batch = self.batches[step]
         mirror = np.random.default_rng([self.settings.seed, step]).random(len(batch)) < self.settings.mirror
         share = slice(min(self.processes.process_index, len(batch) - 1), None, self.processes.num_processes)
-        return self.batch_builder.tensors(batch[share], mirror[share].tolist())
+        return self.builder.tensors(batch[share], mirror[share].tolist())
 
     def _save(self, checkpoint: Path, step: int) -> None:
         stored = {"step": torch.tensor(step)}

@@ -2,14 +2,12 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from deixis.encoders.colours import NAMES
 from deixis.encoders.owlvit.spec import LABELS
-from deixis.errors import DeixisError
-from deixis.language import lexicon, parse
+from deixis.language import lexicon, parse_each
 from deixis.training.data.cases import Case, SceneSource
-from deixis.training.synthetic.expressions import EXTREMES, RELATIONS, Describer, detected_layout
+from deixis.training.synthetic.box_expressions import EXTREMES, RELATIONS, ExpressionGenerator, detected_layout
 
 FORMS = (
     "{thing}",
@@ -41,17 +39,14 @@ def rehearsals(rows: Sequence[Case], rng: random.Random) -> Iterator[Case]:
     scenes = list(dict.fromkeys(row.scene for row in rows))
     count = min(max(CASES_A_ROW * len(rows), FEWEST), MOST) // max(len(scenes), 1) + 1
     for scene in scenes:
-        generated = [case.text for case in Describer(detected_layout(scene), rng).cases(count // 3)]
+        generated = [case.text for case in ExpressionGenerator(detected_layout(scene), rng).cases(count // 3)]
         for text in [*generated, *_everyday(scene, count - len(generated), rng)]:
             if _subject(text) not in taught:
                 yield Case(scene, text, rehearsed=True)
 
 
 def _subject(text: str) -> str:
-    with suppress(DeixisError):
-        expression = parse(text)
-        return expression.noun(expression.subject)
-    return ""
+    return next((each.noun(each.subject) for each in parse_each([text]).values()), "")
 
 
 def _everyday(scene: SceneSource, count: int, rng: random.Random) -> Iterator[str]:

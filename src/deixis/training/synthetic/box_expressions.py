@@ -17,16 +17,15 @@ ORDINALS = (("second", "2nd"), ("third", "3rd"), ("fourth", "4th"), ("fifth", "5
 SMALLEST = 0.004  # of the frame
 CLEAR_GAP = 0.05  # of the frame's side
 
+Described = tuple[str, list[int]]  # a text, and the indices of the boxes that it means
+
 # How a thing is ranked, and what the lowest and the highest are called.
 EXTREMES = {
     "x": (
         ("left {}", "{} on the left", "leftmost {}", "{} on the far left", "{} to the left"),
         ("right {}", "{} on the right", "rightmost {}", "{} on the far right", "{} to the right"),
     ),
-    "y": (
-        ("top {}", "{} at the top", "upper {}", "highest {}"),
-        ("bottom {}", "{} at the bottom", "lowest {}"),
-    ),
+    "y": (("top {}", "{} at the top", "upper {}", "highest {}"), ("bottom {}", "{} at the bottom", "lowest {}")),
     "size": (
         ("smallest {}", "smaller {}", "small {}", "little {}"),
         ("biggest {}", "largest {}", "bigger {}", "large {}"),
@@ -84,27 +83,24 @@ def _relations(boxes: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     }
 
 
-class Describer:
-    def __init__(self, layout: Layout, rng: random.Random, *, borrowed: bool = False) -> None:
-        self.layout, self.rng, self.borrowed = layout, rng, borrowed
+class ExpressionGenerator:
+    def __init__(self, layout: Layout, rng: random.Random, *, synthetic: bool = False) -> None:
+        self.layout, self.rng, self.synthetic = layout, rng, synthetic
         boxes, categories = layout.boxes, np.array(layout.categories)
         self.centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, area(boxes)
-        self.kin = {name: np.flatnonzero(categories == name) for name in layout.categories}
+        self.peers = {name: np.flatnonzero(categories == name) for name in layout.categories}
         # People ignore the specks in the background when they say "the left one".
-        self.notable = {name: kin[sizes[kin] > max(SMALLEST, sizes[kin].max() / 8)] for name, kin in self.kin.items()}
-        self.things = [index for kin in self.notable.values() for index in kin]
+        self.notable = {
+            name: peers[sizes[peers] > max(SMALLEST, sizes[peers].max() / 8)] for name, peers in self.peers.items()
+        }
+        self.things = [index for peers in self.notable.values() for index in peers]
         self.relations = _relations(boxes)
         size = np.log(sizes + 1e-6) / 6
-        self.ranks = {
-            "x": self.centres[:, 0],
-            "y": self.centres[:, 1],
-            "size": size,
-            "depth": (boxes[:, 3] + size) / 2,
-        }
+        self.ranks = {"x": self.centres[:, 0], "y": self.centres[:, 1], "size": size, "depth": (boxes[:, 3] + size) / 2}
 
     def cases(self, count: int) -> Iterator[Case]:
         makers = [self._placed] * 4 + [self._counted] * 3 + [self._related] * 7 + [self._several, self._bare]
-        makers += [] if self.borrowed else [self._coloured, self._coloured, self._unrelated, self._several]
+        makers += [] if self.synthetic else [self._coloured, self._coloured, self._unrelated, self._several]
         texts: set[str] = set()
         for _ in range(6 * count if self.things else 0):
             (target,) = self.rng.choices(self.things, list(area(self.layout.boxes[self.things]).clip(max=0.06)))
@@ -116,25 +112,25 @@ class Describer:
                 is_bare = text in (category, ALIASES.get(category))
                 article = "" if text.startswith(("every", "all")) else self.rng.choice(["", "the ", *["a "] * is_bare])
                 boxes, peers = self.layout.boxes[members], self.layout.boxes_of(category)
-                yield Case(self.layout.scene, article + text, boxes, False, category, peers, self.borrowed)
+                yield Case(self.layout.scene, article + text, boxes, False, category, peers, self.synthetic)
 
     def _name(self, index: int) -> str:
         name = self.layout.categories[index]
         return self.rng.choice([name, ALIASES.get(name, name)])
 
-    def _rivals(self, index: int) -> np.ndarray:
-        kin = self.notable[self.layout.categories[index]]
-        return kin[kin != index]
+    def _distractors(self, index: int) -> np.ndarray:
+        peers = self.notable[self.layout.categories[index]]
+        return peers[peers != index]
 
-    def _bare(self, target: int) -> tuple[str, list[int]]:
-        return self._name(target), list(self.kin[self.layout.categories[target]])
+    def _bare(self, target: int) -> Described:
+        return self._name(target), list(self.peers[self.layout.categories[target]])
 
-    def _counted(self, target: int) -> tuple[str, list[int]] | None:
-        return self._placed(target, "x") if len(self._rivals(target)) > 1 else None
+    def _counted(self, target: int) -> Described | None:
+        return self._placed(target, "x") if len(self._distractors(target)) > 1 else None
 
-    def _placed(self, target: int, axis: str | None = None) -> tuple[str, list[int]] | None:
+    def _placed(self, target: int, axis: str | None = None) -> Described | None:
         axis = axis or self.rng.choice(["x", "x", "y", "size", "size", "size", "depth"])
-        ahead = self.ranks[axis][self._rivals(target)] - self.ranks[axis][target]
+        ahead = self.ranks[axis][self._distractors(target)] - self.ranks[axis][target]
         if not len(ahead) or np.abs(ahead).min() < CLEAR_GAP:
             return None
         name = self._name(target)
@@ -153,20 +149,20 @@ class Describer:
 
     def _anchor(self, anchor: int, used: set[int]) -> str | None:
         """Words that single out the anchor: its name alone, or else a further hop."""
-        if not len(self._rivals(anchor)):
+        if not len(self._distractors(anchor)):
             return self._name(anchor)
         may_hop = len(used) < 3 and self.rng.random() < 0.5
         made = self._related(anchor, used) if may_hop else self._placed(anchor)
         return made[0] if made else None
 
-    def _related(self, target: int, used: set[int] | None = None) -> tuple[str, list[int]] | None:
+    def _related(self, target: int, used: set[int] | None = None) -> Described | None:
         used = {target} | (used or set())
-        rivals, category = self._rivals(target), self.layout.categories[target]
-        if not len(rivals) and self.rng.random() < 0.7:
+        distractors, category = self._distractors(target), self.layout.categories[target]
+        if not len(distractors) and self.rng.random() < 0.7:
             return None
         anchors = [index for index in self.things if index not in used]
         for anchor in self.rng.sample(anchors, min(len(anchors), 4)):
-            others = rivals[rivals != anchor]
+            others = distractors[distractors != anchor]
             links = [
                 name
                 for name, (clearly, arguably) in self.relations.items()
@@ -182,7 +178,7 @@ class Describer:
                 links += ["nearest"] * bool(1.6 * distance[target] < distance[others].min())
                 links += ["farthest"] * bool(distance[target] > 1.6 * distance[others].max())
             kind = self.layout.categories[anchor]
-            holds, may_hold = (pairs[:, self.kin[kind]].max(axis=1) for pairs in self.relations["with"])
+            holds, may_hold = (pairs[:, self.peers[kind]].max(axis=1) for pairs in self.relations["with"])
             if kind != category and len(others) and holds[others].all() and not may_hold[target]:
                 lack = self.rng.choice(["without a", "without", "with no", "without the"])
                 return f"{self._name(target)} {lack} {self._name(anchor)}", [target]
@@ -193,39 +189,39 @@ class Describer:
                 return f"{self._name(target)} {link} {self.rng.choice(['the ', 'the ', ''])}{words}", [target]
         return None
 
-    def _unrelated(self, target: int) -> tuple[str, list[int]] | None:
+    def _unrelated(self, target: int) -> Described | None:
         """Both things are there, but not in this relation."""
         anchor = self.rng.choice(self.things)
-        kin, anchors = (self.kin[self.layout.categories[index]] for index in (target, anchor))
+        peers, anchors = (self.peers[self.layout.categories[index]] for index in (target, anchor))
         link = self.rng.choice(["left", "right", "above", "below"])
         opposite = {"left": "right", "right": "left", "above": "below", "below": "above"}[link]
-        if self.relations[link][1][np.ix_(kin, anchors)].any() or not self.relations[opposite][0][target, anchor]:
+        if self.relations[link][1][np.ix_(peers, anchors)].any() or not self.relations[opposite][0][target, anchor]:
             return None
         return f"{self._name(target)} {self.rng.choice(RELATIONS[link])} the {self._name(anchor)}", []
 
-    def _several(self, target: int) -> tuple[str, list[int]] | None:
+    def _several(self, target: int) -> Described | None:
         category, name = self.layout.categories[target], self._name(target)
-        kin, notable, names = self.kin[category], self.notable[category], plural_of(name)
+        peers, notable, names = self.peers[category], self.notable[category], plural_of(name)
         order = notable[np.argsort(self.ranks["x"][notable])]
         side = self.rng.choice(["left", "right"])
         order = order if side == "left" else order[::-1]
         if len(order) > 2 and abs(np.diff(self.ranks["x"][order])[1]) > CLEAR_GAP and self.rng.random() < 0.6:
             return f"two {names} on the {side}", list(order[:2])
         forms = [f"every {name}", f"all the {names}", f"all {names}", names, names]
-        forms += [f"{('two', 'three', 'four')[len(kin) - 2]} {names}"] * 2 if 2 <= len(kin) <= 4 else []
-        return (self.rng.choice(forms), list(kin)) if len(kin) > 1 or self.rng.random() < 0.3 else None
+        forms += [f"{('two', 'three', 'four')[len(peers) - 2]} {names}"] * 2 if 2 <= len(peers) <= 4 else []
+        return (self.rng.choice(forms), list(peers)) if len(peers) > 1 or self.rng.random() < 0.3 else None
 
-    def _coloured(self, target: int) -> tuple[str, list[int]] | None:
+    def _coloured(self, target: int) -> Described | None:
         category = self.layout.categories[target]
-        kin = self.kin[category]
-        if category == "person" or len(kin) < 2:
+        peers = self.peers[category]
+        if category == "person" or len(peers) < 2:
             return None
         scene = self.layout.scene()
-        nearest = iou(self.layout.boxes[kin], scene.xyxy / scene.frame).argmax(axis=1)
+        nearest = iou(self.layout.boxes[peers], scene.xyxy / scene.frame).argmax(axis=1)
         shares = name_shares(scene.regions[COLOURS][nearest])
-        colour = shares[kin == target].argmax()
+        colour = shares[peers == target].argmax()
         clearly = shares[:, colour] > 0.4
         if not clearly.any() or clearly.all() or (shares[~clearly, colour] > 0.15).any():
             return None
         name = f"{NAMES[colour]} {self._name(target)}"
-        return self.rng.choice([name, f"every {name}"]), list(kin[clearly])
+        return self.rng.choice([name, f"every {name}"]), list(peers[clearly])

@@ -1,11 +1,11 @@
 """Expressions generated from Flickr30k Entities: its phrases alone never tell one of several apart."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from more_itertools import map_reduce
 
 from deixis.boxes import iou, share_inside
 from deixis.datasets import Example
@@ -21,10 +21,7 @@ MAX_WORDS = 18
 
 
 def by_photo(examples: Sequence[Example]) -> list[list[Example]]:
-    photos = defaultdict(list)
-    for example in examples:
-        photos[example.image_id].append(example)
-    return list(photos.values())
+    return list(map_reduce(examples, lambda example: example.image_id).values())
 
 
 def from_captions(phrases: Sequence[Example], rng: random.Random) -> Iterator[Example]:
@@ -59,14 +56,18 @@ def _continuations(photo: Sequence[Example], rng: random.Random) -> Iterator[Exa
             yield replace(phrase, text=" ".join(word for word in kept if word not in dropped))
 
 
-def _people(photo: Sequence[Example]) -> list[Example]:
-    return list({each.boxes: each for each in photo if each.category == "people" and len(each.boxes) == 1}.values())
+def _singles(photo: Sequence[Example], category: str) -> list[Example]:
+    return list({each.boxes: each for each in photo if each.category == category and len(each.boxes) == 1}.values())
+
+
+def _boxes_of(photo: Sequence[Example], category: str) -> np.ndarray:
+    return np.array(sorted({box for each in photo if each.category == category for box in each.boxes}))
 
 
 def _by_clothes(photo: Sequence[Example], rng: random.Random) -> Iterator[Example]:
     """People named by what they wear, tersely, in photos that show several."""
-    people = _people(photo)
-    everyone = np.array(sorted({box for each in photo if each.category == "people" for box in each.boxes}))
+    people = _singles(photo, "people")
+    everyone = _boxes_of(photo, "people")
     if not people or len(everyone) < 2:
         return
     boxes = np.array([person.boxes[0] for person in people])
@@ -95,19 +96,12 @@ def _by_clothes(photo: Sequence[Example], rng: random.Random) -> Iterator[Exampl
             yield replace(people[owner], text=rng.choice(forms + [f"{garment} {side}"] * (noun in TOPS)))
         if len(everyone) == 2 and len(phrase.boxes) == 1:
             other = replace(people[owner], boxes=tuple(map(tuple, everyone[(everyone != boxes[owner]).any(axis=1)])))
-            name = rng.choice(
-                [
-                    "person",
-                    "the person",
-                    "the one",
-                    next((_name(each, rng) for each in people if each.boxes == other.boxes), "person"),
-                ]
-            )
+            own = next((_name(each, rng) for each in people if each.boxes == other.boxes), "person")
+            name = rng.choice(["person", "the person", "the one", own])
             if noun in OPTIONAL and _is_only(phrase, noun, photo):
                 article = "" if noun.endswith("s") else "a "
-                for lack in rng.sample(
-                    [f"without {article}", "without ", "with no ", "no ", f"not wearing {article}"], 3
-                ):
+                lacks = [f"without {article}", "without ", "with no ", "no ", f"not wearing {article}"]
+                for lack in rng.sample(lacks, 3):
                     yield replace(other, text=f"{name} {lack}{noun}")
             elif COLOURS & {*garment.split()} and phrase.category == "clothing":
                 yield replace(other, text=f"{name} {rng.choice(['not in', 'not wearing', 'without the'])} {garment}")
@@ -126,10 +120,8 @@ def _side(box: np.ndarray, everyone: np.ndarray) -> str | None:
 def _by_place(photo: Sequence[Example], rng: random.Random) -> Iterator[Example]:
     """The caption's own nouns, which know age and sex, placed among the others of their type."""
     for category in ("people", "animals"):
-        alike = [each for each in photo if each.category == category]
-        everyone = np.array(sorted({box for each in alike for box in each.boxes}))
-        singles = {each.boxes: each for each in alike if len(each.boxes) == 1}
-        for phrase in singles.values():
+        everyone = _boxes_of(photo, category)
+        for phrase in _singles(photo, category):
             name = _name(phrase, rng) if category == "people" else " ".join(_bare(phrase.text))
             if len(everyone) > 1:
                 yield replace(phrase, text=rng.choice(["", "the "]) + " ".join(_bare(phrase.text)[-2:]))
@@ -160,19 +152,19 @@ def absent_phrases(phrases: Sequence[Example], rng: random.Random, per_photo: in
         stems = {word[:4] for phrase in photo for word in (phrase.caption or "").lower().split()}
         kinds = {phrase.category for phrase in photo} - {"other"}
         pool = things if "people" in kinds else rng.choice([things, human])
-        strangers = [
+        absent = [
             phrase.text
             for phrase in rng.choices(pool, k=3 * per_photo if pool else 0)
             if phrase.category not in kinds and _bare(phrase.text)[-1][:4] not in stems
         ]
         nothing = replace(photo[0], boxes=(), category=None)
-        for text in strangers[:per_photo]:
+        for text in absent[:per_photo]:
             yield replace(nothing, text=rng.choice([text, text, " ".join(_bare(text))]))
-        people = _people(photo)
-        if people and strangers[per_photo:]:
+        people = _singles(photo, "people")
+        if people and absent[per_photo:]:
             link = rng.choice(["with", "holding", "next to", "behind", "in front of", "on", "near"])
-            yield replace(nothing, text=f"{rng.choice(people).text} {link} {strangers[-1]}")
-        if len({box for each in photo if each.category == "people" for box in each.boxes}) == 1 and people:
+            yield replace(nothing, text=f"{rng.choice(people).text} {link} {absent[-1]}")
+        if len(_boxes_of(photo, "people")) == 1 and people:
             nouns = {_bare(each.text)[-1] for each in photo}
             for own, other in ((MALE, FEMALE), (FEMALE, MALE)):
                 if nouns & own and not nouns & other and rng.random() < 0.4:
