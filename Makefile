@@ -33,8 +33,8 @@ test-oldest: $(OLDEST)/ready
 
 benchmark: .venv/dev
 	$(BIN)/$(INSTALL) --editable '.[benchmark]'
-	for name in speed doors serving boxes accuracy absence several behaviour paraphrases fine_tuning training_scale; do \
-		$(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
+	for name in speed interfaces serving boxes accuracy absence several behaviour paraphrases fine_tuning \
+		training_scale; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 
 weights: .venv/dev
 	$(BIN)/deixis train $(DATA)/refcoco/train.jsonl $(DATA)/refcoco/train-without-photos.jsonl.gz \

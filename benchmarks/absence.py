@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from deixis.datasets import read_examples
 from deixis.datasets.negatives import Negative, negatives_for
 from deixis.evaluation.outcomes import run_examples
-from deixis.evaluation.report import reliability_plot
+from deixis.evaluation.plots import reliability_plot
 from deixis.evaluation.scores import calibration_error, grouped, share_of
 
 # Each line names val rows by their position: the text's row, the photo's row, and a word to replace.

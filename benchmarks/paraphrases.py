@@ -16,42 +16,43 @@ import deixis
 from deixis.datasets import read_examples
 from deixis.datasets.entities.absent import absent_mentions
 from deixis.datasets.entities.pairs import distinct_forms, numbered, read_photos, referents, scored_pairs
-from deixis.evaluation.paraphrase.mentions import phrase_of, scenes_of
 from deixis.evaluation.paraphrase.pairs import (
     GATED,
     PHRASE_ONLY,
     WITH_CAPTIONS,
     adjusted_rand_index,
-    run_with_photos,
+    phrase_of,
+    scenes_of,
+    score_pairs,
 )
-from deixis.evaluation.paraphrase.scores import f1, verdicts
+from deixis.evaluation.paraphrase.scores import decisions, f1
 from deixis.evaluation.scores import RESAMPLES, share
-from deixis.paraphrase.clustering import LIKELY
+from deixis.paraphrase.results import THRESHOLD
 from deixis.paraphrase.word_features import all_pairs
 
 
-def gains(trials):
-    decided, photo = verdicts(trials, None), numbered(trials.photo)
+def gains(scored):
+    decided, photo = decisions(scored, None), numbered(scored.photo)
     draws = np.random.default_rng(0).integers(photo.max() + 1, size=(RESAMPLES, photo.max() + 1))
 
     def resampled_f1(found):
-        right, rows = np.bincount(photo, found & trials.same), np.bincount(photo, 1 * found + trials.same)
+        right, rows = np.bincount(photo, found & scored.same), np.bincount(photo, 1 * found + scored.same)
         return 200 * right[draws].sum(axis=1) / rows[draws].sum(axis=1)
 
     rows = []
     for suffix in ("", WITH_CAPTIONS):
         gated, words = decided[GATED + suffix], decided[PHRASE_ONLY + suffix]
         low, high = np.percentile(resampled_f1(gated) - resampled_f1(words), [2.5, 97.5])
-        gain = f"{f1(gated, trials.same) - f1(words, trials.same):.2f} ({low:.1f} to {high:.1f})"
-        changed, is_right = gated != words, gated == trials.same
+        gain = f"{f1(gated, scored.same) - f1(words, scored.same):.2f} ({low:.1f} to {high:.1f})"
+        changed, is_right = gated != words, gated == scored.same
         rows.append(
-            [GATED + suffix, gain, (words != trials.same).sum(), *(changed & [is_right, ~is_right]).sum(axis=1)]
+            [GATED + suffix, gain, (words != scored.same).sum(), *(changed & [is_right, ~is_right]).sum(axis=1)]
         )
     header = ["", "F1 above phrase only", "pairs that words get wrong", "put right", "newly wrong"]
     print_table("What the photo adds", header, rows)
 
 
-def twins(trials, photos):
+def twins(scored, photos):
     """The very same two texts, which are paraphrases in one photo and not in another."""
     texts = [
         tuple(sorted(mentions[at].text.lower() for at in pair))
@@ -59,7 +60,7 @@ def twins(trials, photos):
         for pair in scored_pairs(mentions)
     ]
     cases = defaultdict(lambda: ({}, {}))
-    for text, photo, same, score in zip(texts, trials.photo, trials.same, trials.scores[GATED], strict=True):
+    for text, photo, same, score in zip(texts, scored.photo, scored.same, scored.scores[GATED], strict=True):
         cases[text][int(same)][photo] = score
     ordered = {}
     for text, (apart, together) in cases.items():
@@ -73,9 +74,9 @@ def twins(trials, photos):
 def both_probabilities(model, scene, mentions):
     """For all pairs: the phrase-only probability and the gated one."""
     phrases, pairs = [phrase_of(each, in_caption=False) for each in mentions], all_pairs(len(mentions))
-    sighted = model.ground_phrases(scene, phrases)
-    gated, _ = model.paraphrase_scorer.in_scene(scene, phrases, [sighted[each] for each in phrases], pairs)
-    return pairs, model.paraphrase_scorer.by_words(phrases, pairs), gated
+    groundings = model.ground_phrases(scene, phrases)
+    gated, _ = model.paraphrase_scorer.score(scene, phrases, groundings, pairs)
+    return pairs, model.paraphrase_scorer.score_text(phrases, pairs), gated
 
 
 def absence(model, photos, donors):
@@ -85,8 +86,8 @@ def absence(model, photos, donors):
         mixed = list({each.text.lower(): each for each in [*strangers, *mentions]}.values())
         if len(mixed) > 1:
             for pair, words, gated in zip(*both_probabilities(model, scene, mixed), strict=True):
-                if words > LIKELY:
-                    rejected[sum(not mixed[at].boxes for at in pair)].append((gated <= LIKELY, scene.name))
+                if words > THRESHOLD:
+                    rejected[sum(not mixed[at].boxes for at in pair)].append((gated <= THRESHOLD, scene.name))
     rows = [[count, len(cases), share(*zip(*cases, strict=True))] for count, cases in sorted(rejected.items())]
     print_table("Pairs that words alone call the same", ["things absent", "pairs", "called different"], rows)
 
@@ -101,7 +102,7 @@ def descriptions(model, rows):
         results.append([np.equal(*numbered(each.boxes for each in mentions)[pairs.T]), *probabilities])
     same, *probabilities = map(np.concatenate, zip(*results, strict=True))
     scores = [
-        [name, f1(each > LIKELY, same), 100 * np.mean((each > LIKELY) == same)]
+        [name, f1(each > THRESHOLD, same), 100 * np.mean((each > THRESHOLD) == same)]
         for name, each in zip((PHRASE_ONLY, GATED), probabilities, strict=True)
     ]
     print_table(f"RefCOCO val, {len(same):,} pairs, {same.mean():.0%} the same", ["at 0.5", "F1", "accuracy"], scores)
@@ -168,9 +169,9 @@ def main():
     val = read_photos(options.data / "flickr30k-entities", "val")
     photos = [mentions for mentions in val if mentions[0].image]
     if options.only != "speed":
-        trials = run_with_photos(model, photos)
-        gains(trials)
-        twins(trials, photos)
+        scored = score_pairs(model, photos, with_photos=True)
+        gains(scored)
+        twins(scored, photos)
         absence(model, photos, val)
         descriptions(model, read_examples(options.data / "refcoco/val.jsonl"))
         grouping(model, photos)

@@ -1,4 +1,4 @@
-"""Inputs for `doors.py`, none of which is ever given twice."""
+"""Inputs for `interfaces.py`, none of which is ever given twice."""
 
 import random
 from itertools import count

@@ -4,6 +4,7 @@ import dataclasses
 import doctest
 import inspect
 import re
+from importlib.metadata import metadata
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,6 @@ from typer.main import get_command
 
 import deixis
 from deixis.cli import app
-from deixis.extras import EXTRAS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -104,4 +104,5 @@ def test_the_reference_has_each_command_with_its_options(command):
 
 
 def test_each_extra_is_in_the_manual():
-    assert set(re.findall(r"^\| `(\w+)` \|", PAGES["docs/installing.md"], re.MULTILINE)) >= EXTRAS.keys()
+    extras = set(metadata("deixis").get_all("Provides-Extra"))
+    assert set(re.findall(r"^\| `(\w+)` \|", PAGES["docs/installing.md"], re.MULTILINE)) >= extras

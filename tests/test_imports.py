@@ -8,10 +8,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from deixis import DeixisError, extras
 
 DECLARED = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+EXTRAS = sorted(DECLARED.keys() - {"dev", "benchmark"})
 HELP_OF_EVERY_COMMAND = """
 import sys, deixis
 from deixis.cli import COMMANDS, app
@@ -23,7 +25,9 @@ print(*sys.modules, file=sys.stderr)
 
 def test_importing_and_help_load_no_runtime_and_no_extra():
     result = subprocess.run([sys.executable, "-c", HELP_OF_EVERY_COMMAND], capture_output=True, text=True, check=True)
-    heavy = {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "numpy", "PIL"}.union(*extras.EXTRAS.values())
+    heavy = {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "numpy", "PIL"}.union(
+        *map(extras.requirements, EXTRAS)
+    )
     heavy -= {"pydantic"}  # newer versions of typer use it
     assert result.stdout.count("Usage:") > 10
     assert {"deixis", "typer"} == {"deixis", "typer", *heavy} & set(result.stderr.split())
@@ -38,25 +42,16 @@ def requirements(extra):
             yield requirement
 
 
-@pytest.mark.parametrize("extra", sorted(DECLARED.keys() - {"dev", "benchmark"}))
-@pytest.mark.parametrize(
-    ("installer", "start"),
-    [
-        ("own pip", ["PYTHON", "-m", "pip", "install"]),
-        ("uv", ["uv", "pip", "install", "--python", "PYTHON"]),
-        ("other pip", ["pip", "--python", "PYTHON", "install"]),
-    ],
-)
-def test_a_missing_extra_gives_the_command_that_installs_its_requirements(extra, installer, start, monkeypatch):
-    python = "/my work/bin/python"
-    monkeypatch.setattr(sys, "executable", python)
-    monkeypatch.setattr(extras, "find_spec", lambda name: name == "pip" and installer == "own pip")
-    monkeypatch.setattr("shutil.which", lambda name: name == installer)
+@pytest.mark.parametrize("extra", EXTRAS)
+def test_a_missing_extra_gives_the_command_that_installs_its_requirements(extra, monkeypatch):
+    extras.require(extra, "--thing")  # each package is found by its name
+    monkeypatch.setattr(sys, "executable", "/my work/bin/python")
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
     with pytest.raises(DeixisError, match=f'^--thing: needs .* "{extra}"') as refusal:
         extras.require(extra, "--thing")
     words = shlex.split(str(refusal.value).partition("; run: ")[2])
-    assert words[: len(start)] == [python if word == "PYTHON" else word for word in start]
-    assert sorted(words[len(start) :]) == sorted(requirements(extra))
+    assert words[:4] == ["/my work/bin/python", "-m", "pip", "install"]
+    assert set(map(Requirement, words[4:])) == set(map(Requirement, requirements(extra)))
 
 
 def test_detections_name_their_extra(model, coffee, monkeypatch):

@@ -25,7 +25,7 @@ def test_expressions(root, inside):
 
 def test_rows_need_no_photos_when_features_stand_in(root):
     (root / "gqa/images/9.jpg").unlink()
-    assert len(read_sources([root / "gqa"], "val", check=False)) == 2
+    assert len(read_examples(root / "gqa", split="val")) == 2
     with pytest.raises(DeixisError, match="photos are missing"):
         read_sources([root / "gqa"], "val")
 

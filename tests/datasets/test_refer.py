@@ -11,8 +11,8 @@ from PIL import Image
 
 from deixis import DeixisError
 from deixis.datasets import Example, read_examples
+from deixis.datasets.files import read_plain_pickle
 from deixis.datasets.instances import ground_truth, instances_for_training
-from deixis.datasets.pickles import read_plain_pickle
 from deixis.datasets.sources import read_sources
 from deixis.media.photos import read_photo
 

@@ -136,7 +136,7 @@ def test_a_researchers_source_is_named_on_the_command_line(folder, things, monke
 
 def test_predictions_carry_ids_and_the_configuration(folder, monkeypatch):
     hashed, fingerprint = [], scene_cache.fingerprint
-    for module in ("vision.scene_cache", "evaluation.overlap"):
+    for module in ("vision.scene_cache", "evaluation.run"):
         monkeypatch.setattr(f"deixis.{module}.fingerprint", lambda *parts: hashed.extend(parts) or fingerprint(*parts))
     out, truth = folder / "out.jsonl", ("--boxes", "truth", "--instances", folder / "instances.json")
     printed = evaluate(folder / "rows.jsonl", *truth, "--predictions", out)

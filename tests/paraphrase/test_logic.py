@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from deixis.datasets import Example
 from deixis.datasets.entities.absent import absent_mentions
 from deixis.datasets.entities.pairs import distinct_forms, read_photos, referents, scored_pairs, word_overlap
-from deixis.evaluation.paraphrase.pairs import Trials, adjusted_rand_index
-from deixis.evaluation.paraphrase.scores import best_threshold, f1, summarise, verdicts
-from deixis.paraphrase.clustering import cluster
+from deixis.evaluation.paraphrase.pairs import ScoredPairs, adjusted_rand_index
+from deixis.evaluation.paraphrase.scores import best_threshold, decisions, f1, summarise
+from deixis.paraphrase.grouping import cluster
 from deixis.paraphrase.phrases import noun_phrases, on_its_own, within
-from deixis.paraphrase.word_features import all_pairs, likenesses
+from deixis.paraphrase.word_features import all_pairs, lexical_features
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 labellings = st.lists(st.integers(0, 4), min_size=1, max_size=12).map(np.array)
@@ -91,11 +91,11 @@ def test_a_captions_phrases_and_what_is_looked_for():
     assert within(on_its_own("A Red Shirt"), "A man in a red shirt holds a glass of water on the left.") == phrases[1]
 
 
-def test_likenesses_ignore_the_order_of_a_pair():
+def test_lexical_features_ignore_the_order_of_a_pair():
     phrases = [*noun_phrases("A man in a hat climbs a stepladder"), *noun_phrases("The old man on a ladder")]
     pairs = all_pairs(len(phrases))
-    assert likenesses(phrases, pairs).any(axis=0).sum() > 8
-    assert (likenesses(phrases, pairs) == likenesses(phrases, pairs[:, ::-1])).all()
+    assert lexical_features(phrases, pairs).any(axis=0).sum() > 8
+    assert (lexical_features(phrases, pairs) == lexical_features(phrases, pairs[:, ::-1])).all()
 
 
 @quick
@@ -129,8 +129,8 @@ def test_the_adjusted_rand_index():
 
 def test_a_photo_never_chooses_its_own_threshold():
     scores, same = np.array([0.1, 0.2, 0.7, 0.8]), np.array([False, True, False, True])
-    trials = Trials(np.array([*"aabb"]), same, np.zeros(4), {"word overlap": scores}, {})
-    decided = verdicts(trials, None)
+    scored = ScoredPairs(np.array([*"aabb"]), same, np.zeros(4), {"word overlap": scores}, {})
+    decided = decisions(scored, None)
     assert decided["word overlap"].tolist() == [False, False, True, True]
-    summary = summarise(trials, decided)["word overlap"]
+    summary = summarise(scored, decided)["word overlap"]
     assert (summary.f1.percent, summary.precision, summary.recall) == (50, 50, 50)

@@ -11,12 +11,18 @@ from PIL import Image
 import deixis
 from deixis.bundle import copy_finder
 from deixis.datasets.entities.pairs import read_photos
+from deixis.evaluation.paraphrase.pairs import score_pairs
 from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import VARIANTS, ParaphraseWeights
-from deixis.training.paraphrase.exporting import export_fusion, export_language
-from deixis.training.paraphrase.fusion import fusion_inputs, lessons_of, sight_photos, train_fusion
-from deixis.training.paraphrase.language import read_texts, train_language
-from deixis.training.paraphrase.settings import Settings
+from deixis.training.paraphrase.fitting import ParaphraseSettings
+from deixis.training.paraphrase.fusion import (
+    export_fusion,
+    fusion_inputs,
+    fusion_samples,
+    ground_mentions,
+    train_fusion,
+)
+from deixis.training.paraphrase.language import export_language, read_texts, train_language
 
 # Model-labelled. "The zorp" is the spoon, which only training can tell.
 CAPTIONS = {
@@ -71,6 +77,8 @@ def test_a_trained_folder_loads_and_has_learned(command, entities, finder, model
     assert trained.paraphrase_scorer.weights.folder.parent == tmp_path / "run"
     assert trained.same(coffee, "the zorp", "a spoon") > 0.5 > trained.same(coffee, "the zorp", "a cup")
     assert "not empty" in command(*train, "--finder", finder).stderr
+    methods = score_pairs(trained, read_photos(entities, "val"), with_photos=True).scores
+    assert {"visual only", "fusion without gates", "gated"} < methods.keys()
 
 
 @pytest.mark.parametrize(
@@ -86,22 +94,20 @@ def test_training_refuses_a_finder_that_has_seen_the_photos(command, entities, m
 def test_the_graphs_agree_with_torch(entities, model, tmp_path):
     photos, tower = read_photos(entities, "val"), model.text_tower
     texts, words = read_texts(photos)
-    language = train_language(texts, words, tower, Settings(language_epochs=200))
-    sighted = list(sight_photos(model, photos, seed=0))
-    batch_builder = lessons_of(sighted, language, tower.word_vector)
+    language = train_language(texts, words, tower, ParaphraseSettings(language_epochs=200))
+    grounded = list(ground_mentions(model, photos, seed=0))
+    samples = fusion_samples(grounded, language, tower.word_vector)
     export_language(language, texts[0], words, tower.word_vector, tmp_path)
-    paraphrase_scorer = ParaphraseScorer(ParaphraseWeights(tmp_path, {}, language.vocabulary), tower.word_vector)
+    scorer = ParaphraseScorer(ParaphraseWeights(tmp_path, {}, language.vocabulary), tower.word_vector)
     for variant in VARIANTS:
-        network = train_fusion(batch_builder, variant, Settings(fusion_epochs=50))
-        export_fusion(network, batch_builder[0], tmp_path)
-        for each, lesson in zip(sighted, batch_builder, strict=True):
-            pairs = lesson.text.pairs.astype(np.int64)
+        network = train_fusion(samples, variant, ParaphraseSettings(fusion_epochs=50))
+        export_fusion(network, samples[0], tmp_path)
+        for each, sample in zip(grounded, samples, strict=True):
+            pairs = sample.text.pairs.astype(np.int64)
             with torch.no_grad():
-                logits, gates = network(*fusion_inputs([lesson], np.ones(len(pairs), bool)).values())
+                logits, gates = network(*fusion_inputs([sample], np.ones(len(pairs), bool)).values())
             for order in (pairs, pairs[:, ::-1].copy()):
-                probabilities, opened = paraphrase_scorer.in_scene(
-                    each.scene, each.phrases, each.groundings, order, variant
-                )
+                probabilities, opened = scorer.score(each.scene, each.phrases, each.groundings, order, variant)
                 np.testing.assert_allclose(probabilities, logits.sigmoid(), atol=2e-3)
                 np.testing.assert_allclose(opened, gates, atol=2e-3)
 
@@ -110,9 +116,14 @@ def test_evaluation_scores_every_method_and_plots(command, entities, tmp_path):
     evaluate = ("evaluate", entities, "--task", "paraphrases", "--report", tmp_path)
     seen = json.loads(command(*evaluate, "--split", "val", "--json").stdout)["with_photos"]
     assert (seen["photos"], seen["pairs"], seen["paraphrases"]) == (2, 22, 7)
-    assert {"word overlap", "phrase only", "visual only", "fusion without gates", "gated"} < set(seen["methods"])
+    assert {name.removesuffix(", with captions") for name in seen["methods"]} == {
+        "word overlap",
+        "phrase only",
+        "gated",
+    }
     assert seen["methods"]["gated"]["adjusted_rand_index"] > 10
-    assert len(ElementTree.parse(tmp_path / "f1-by-iou.svg").findall("{*}polyline")) == 3
+    plot = ElementTree.parse(tmp_path / "f1-by-iou.svg")
+    assert len(plot.findall(".//*[@class='series lines']")) == 2 and plot.findall(".//{*}circle")
 
     unseen = command(*evaluate, "--split", "test").stdout
     assert "without photos: 2 photos, 22 pairs" in unseen and "phrase only" in unseen and "gated" not in unseen

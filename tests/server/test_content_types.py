@@ -1,8 +1,8 @@
 import mimetypes
 import re
 
+from deixis.server.access import TYPES
 from deixis.server.app import PAGE
-from deixis.server.content_types import TYPES
 
 
 def test_content_types_do_not_follow_the_machine(server, monkeypatch):

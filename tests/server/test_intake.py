@@ -78,7 +78,7 @@ def test_phrases_are_answered_while_uploads_fill_their_queue(server, scene, mode
     with ThreadPoolExecutor(UPLOADS) as clients:
         try:
             waiting = [clients.submit(server.upload, ("a.jpg", b"any")) for _ in range(UPLOADS)]
-            wait_for(lambda: server.service.photos.places.taken == UPLOADS)
+            wait_for(lambda: server.service.photos.slots.taken == UPLOADS)
             with begun(server, "/api/scenes", {"Content-Type": FORM, "Content-Length": MIB}) as connection:
                 turned_away = connection.getresponse()
             assert (turned_away.status, turned_away.getheader("Retry-After")) == (503, "1")

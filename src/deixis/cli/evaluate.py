@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Images, ModelFolder, Overwrite, Quality, Threads
-from deixis.cli.outputs import printing_beside
-from deixis.cli.train import DATA_HELP, Boxes, Classes, Features, Task, refuse_options
+from deixis.cli.train import DATA_HELP, Boxes, Classes, Features, Instances, Task, refuse_options
 from deixis.extras import require
 
 
@@ -19,9 +18,7 @@ def evaluate(
     split: Annotated[str | None, Option(metavar="NAME", help="Only this split, such as val or unc/testA.")] = None,
     boxes: Boxes = "detected",
     features: Features = None,
-    instances: Annotated[
-        Path | None, Option(metavar="FILE", help="COCO boxes of every object, for --boxes truth or both.")
-    ] = None,
+    instances: Instances = None,
     raw_text: Annotated[bool, Option("--raw-text", help="RefCOCO's sentences as typed, with punctuation.")] = False,
     images: Images = None,
     classes: Classes = None,
@@ -38,6 +35,7 @@ def evaluate(
     device: Device = "cpu",
 ) -> None:
     """Score a model. A box is right above IoU 0.5, and a benchmark gets its own rule as well."""
+    from deixis.cli.outputs import printing_beside
     from deixis.cli.score_tables import print_evaluation, print_pair_scores
     from deixis.evaluation.paraphrase.run import evaluate_paraphrases
     from deixis.evaluation.run import EvaluationData, Outputs, evaluate_finder

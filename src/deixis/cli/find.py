@@ -10,7 +10,6 @@ from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
-from deixis.cli.outputs import check_photo, draw_on, draw_reasoning, printing_beside
 
 
 def find(
@@ -29,6 +28,7 @@ def find(
 ) -> None:
     """Find what each text describes in a photo. Exits with 1 when none of them is there."""
     from deixis import language
+    from deixis.cli.outputs import check_photo, draw_on, draw_reasoning, printing_beside
     from deixis.cli.text_output import answer_lines, trace_lines
 
     for text in texts:

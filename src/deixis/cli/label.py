@@ -9,7 +9,6 @@ from typer import Argument, Exit, Option
 import deixis
 from deixis.cli.index import Every, Exclude, IndexLocation, Ray, tell_skipped
 from deixis.cli.options import Device, ModelFolder, Overwrite, Quality, Threads
-from deixis.cli.outputs import printing_beside
 
 
 def label(
@@ -34,6 +33,7 @@ def label(
     device: Device = "cpu",
 ) -> None:
     """Box every match in every photo under a folder. A rerun resumes. Exits with 1 when nothing matches."""
+    from deixis.cli.outputs import printing_beside
     from deixis.labelling import run
 
     report = run.label(

@@ -7,7 +7,6 @@ from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
-from deixis.cli.outputs import check_photo, draw_on, printing_beside
 
 
 def same(
@@ -26,6 +25,7 @@ def same(
     device: Device = "cpu",
 ) -> None:
     """Tell whether two phrases name the same thing in a photo. Exits with 1 when they do not."""
+    from deixis.cli.outputs import check_photo, draw_on, printing_beside
     from deixis.cli.text_output import comparison_lines
     from deixis.paraphrase.inputs import read_pair
 
@@ -56,6 +56,7 @@ def group(
     device: Device = "cpu",
 ) -> None:
     """Group phrases by what they name in a photo. Exits with 1 when none of it is there."""
+    from deixis.cli.outputs import check_photo, draw_on, printing_beside
     from deixis.cli.text_output import group_line
     from deixis.paraphrase.inputs import read_many
 

@@ -42,9 +42,9 @@ def print_evaluation(
 
 def print_pair_scores(evaluations: Mapping[str, PairEvaluation], as_json: bool) -> None:
     results = {}
-    for name, each in evaluations.items():
-        trials, summary = each.trials, summarise(each.trials, each.decided)
-        counts = {"photos": len(set(trials.photo)), "pairs": len(trials.same), "paraphrases": int(trials.same.sum())}
+    for name, (scored, decided) in evaluations.items():
+        summary = summarise(scored, decided)
+        counts = {"photos": len(set(scored.photo)), "pairs": len(scored.same), "paraphrases": int(scored.same.sum())}
         results[name] = counts | {"methods": {method: asdict(scores) for method, scores in summary.items()}}
         if not as_json:
             print(f"{name.replace('_', ' ')}:", ", ".join(f"{count:,} {noun}" for noun, count in counts.items()))

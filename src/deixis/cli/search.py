@@ -11,7 +11,6 @@ from typer import Argument, Exit, Option
 import deixis
 from deixis.cli.index import IndexLocation
 from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Threads
-from deixis.cli.outputs import printing_beside
 
 if TYPE_CHECKING:
     from deixis.index.hit import Hit
@@ -33,6 +32,7 @@ def search(
     device: Device = "cpu",
 ) -> None:
     """Find the indexed photos that hold what the text describes. Exits with 1 when none does."""
+    from deixis.cli.outputs import printing_beside
     from deixis.index import contact_sheet
     from deixis.index.core import Index
     from deixis.progress import tell

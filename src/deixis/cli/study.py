@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from deixis.cli.options import Images, Threads
-from deixis.cli.train import DATA_HELP
+from deixis.cli.train import DATA_HELP, Features, Instances, TrainingDevice
 from deixis.extras import require
 
 Table = Literal["ablations", "baselines", "detectors", "lengths", "costs", "all"]
@@ -24,11 +24,11 @@ def study(
     seeds: Annotated[int, Option(metavar="N", min=1)] = 3,
     boxes: Annotated[str, Option(metavar="detected|truth|both|detr", help="The boxes to train on.")] = "detected",
     source: Annotated[list[str] | None, Option(metavar="BOXES", help="What the detectors table compares.")] = None,
-    features: Annotated[Path | None, Option(metavar="DIR", help="Precomputed boxes and region features.")] = None,
-    instances: Annotated[Path | None, Option(metavar="FILE", help="COCO boxes of every object.")] = None,
+    features: Features = None,
+    instances: Instances = None,
     images: Images = None,
     threads: Threads = None,
-    device: Annotated[str, Option(metavar="cpu|cuda", help="Where to train.")] = "cpu",
+    device: TrainingDevice = "cpu",
 ) -> None:
     """Rerun a table of the gated graph paper, and print it in Markdown. An interrupted run resumes."""
     require("train", "study")

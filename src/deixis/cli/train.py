@@ -16,6 +16,8 @@ Boxes = Annotated[
     str, Option(metavar="detected|truth|both|detr", help="The boxes to choose among. Your own: module:name.")
 ]
 Features = Annotated[Path | None, Option(metavar="DIR", help="Precomputed region features, with their boxes.")]
+Instances = Annotated[Path | None, Option(metavar="FILE", help="COCO boxes of every object, for --boxes and training.")]
+TrainingDevice = Annotated[str, Option(metavar="cpu|cuda", help="Where to train.")]
 Task = Annotated[Literal["finding", "paraphrases"], Option(help="Paraphrases need Flickr30k Entities.")]
 
 
@@ -30,9 +32,7 @@ def train(
     val: Annotated[
         list[Path] | None, Option(metavar="DATA", help="Rows to score and calibrate the result. May be repeated.")
     ] = None,
-    instances: Annotated[
-        Path | None, Option(metavar="FILE", help="COCO boxes of every object, for generated cases and --boxes.")
-    ] = None,
+    instances: Instances = None,
     boxes: Boxes = "detected",
     features: Features = None,
     config: Annotated[
@@ -42,7 +42,7 @@ def train(
     images: Images = None,
     classes: Classes = None,
     threads: Threads = None,
-    device: Annotated[str, Option(metavar="cpu|cuda", help="Where to train.")] = "cpu",
+    device: TrainingDevice = "cpu",
 ) -> None:
     """Train a finder on descriptions with boxes, or the paraphrase model on captions."""
     require("train", "train")

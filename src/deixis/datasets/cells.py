@@ -95,6 +95,10 @@ def parse_size(value: Any) -> tuple[int, int]:
     return int(numbers[0]), int(numbers[1])
 
 
+def parse_sides(width: Any, height: Any) -> tuple[int, int] | None:
+    return None if is_empty(width) and is_empty(height) else parse_size([width, height])
+
+
 def _unbracket(text: str) -> str:
     text = text.strip()
     return text[1:-1] if text[:1] + text[-1:] in {"[]", "()"} else text

@@ -1,15 +1,14 @@
 """Holds rows against their photos."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from deixis.datasets.example import Example
-from deixis.datasets.faults import Faults
-from deixis.datasets.files import is_file
+from deixis.datasets.files import Faults, is_file
 from deixis.errors import DeixisError
 from deixis.media.photos import read_photo
 from deixis.progress import track
@@ -43,6 +42,16 @@ def checked(examples: Sequence[Example], faults: Faults) -> list[Example]:
             faults.add(example.origin, cause)
     _check_scale([each for each in sized if each.boxes], faults)
     return sized
+
+
+def require_photos(data: Path, examples: Iterable[Example], layout: str) -> None:
+    """A score on part of a benchmark would pass for the whole, so no photo may be missing."""
+    photos = dict.fromkeys(each.image for each in examples if each.image)
+    if missing := [photo for photo in photos if not is_file(photo)]:
+        raise DeixisError(
+            f"{data}: {len(missing):,} of its {len(photos):,} photos are missing, such as {missing[0].name}; "
+            f"name their folder with --images, or lay the data out as {layout}."
+        )
 
 
 def upright_size(photo: Path) -> Size:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deixis.datasets.cells import parse_corners, parse_size, parse_text
+from deixis.datasets.cells import parse_corners, parse_id, parse_size, parse_text
 from deixis.datasets.files import read_json, refusing_damage
 from deixis.errors import DeixisError
 
@@ -43,6 +43,13 @@ def holds_phrases(document: dict[str, Any]) -> bool:
 
 def _first(records: Any) -> dict[str, Any]:
     return records[0] if isinstance(records, list) and records and isinstance(records[0], dict) else {}
+
+
+def by_id(entries: list[dict[str, Any]]) -> dict[str | None, dict[str, Any]]:
+    found = {parse_id(entry["id"]): entry for entry in entries}
+    if len(found) < len(entries):
+        raise ValueError("two images or categories share an id, as when files are joined")
+    return found
 
 
 def is_crowd(annotation: dict[str, Any]) -> bool:

@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from deixis.datasets.cells import is_empty, parse_coco_box, parse_id, parse_name, parse_size, parse_text
+from deixis.datasets.cells import parse_coco_box, parse_id, parse_name, parse_sides, parse_text
 from deixis.datasets.class_boxes import BoxedPhoto, Classes, class_examples
-from deixis.datasets.coco import AnnotatedPhoto, instances_in, is_crowd
+from deixis.datasets.coco import AnnotatedPhoto, by_id, instances_in, is_crowd
 from deixis.datasets.example import Example
-from deixis.datasets.faults import Faults
-from deixis.datasets.files import is_file, read_text, refusing_damage
+from deixis.datasets.files import Faults, fullest, is_file, read_text, refusing_damage
 from deixis.datasets.label_studio import is_from_label_studio, make_upright, renamed_photos
 
 EXPECTED = "a whole COCO export"
@@ -28,7 +27,7 @@ def export_in(path: Path) -> dict[str, Any] | None:
 
 def read_export(export: dict[str, Any], faults: Faults, images: Path | None, classes: Classes | None) -> list[Example]:
     with refusing_damage(faults.path, EXPECTED):
-        categories = {key: _name(category) for key, category in _by_id(export["categories"]).items()}
+        categories = {key: _name(category) for key, category in by_id(export["categories"]).items()}
         photos = _photos(export, faults.path, images)
         for annotation in export["annotations"]:
             photo, category = parse_id(annotation["image_id"]), parse_id(annotation["category_id"])
@@ -50,14 +49,14 @@ def export_instances(export: dict[str, Any], path: Path, files: Mapping[str, Pat
         names = _file_names(export)
         if is_from_label_studio(export):
             make_upright(export, {key: files[name] for key, name in names.items() if name in files})
-        sized = [image for image in export["images"] if _size(image)]
+        sized = [image for image in export["images"] if parse_sides(image["width"], image["height"])]
         photos = instances_in(export | {"images": sized}, path)
         return {names[parse_id(image["id"])]: photos[str(image["id"])] for image in sized}
 
 
 def _photos(export: dict[str, Any], path: Path, images: Path | None) -> dict[str | None, BoxedPhoto]:
     names = _file_names(export)
-    folder = images or _photo_folder(path, list(names.values()))
+    folder = images or fullest(_usual_folders(path), list(names.values()))
     files = {key: folder / name for key, name in names.items()}
     if is_from_label_studio(export):
         if missing := {names[key]: None for key, file in files.items() if not is_file(file)}:
@@ -65,25 +64,13 @@ def _photos(export: dict[str, Any], path: Path, images: Path | None) -> dict[str
             files |= {key: originals[name] for key, name in names.items() if name in originals}
         make_upright(export, files)
     return {
-        key: BoxedPhoto(names[key], files[key], _size(image), f"image {key}")
-        for key, image in _by_id(export["images"]).items()
+        key: BoxedPhoto(names[key], files[key], parse_sides(image["width"], image["height"]), f"image {key}")
+        for key, image in by_id(export["images"]).items()
     }
 
 
 def _file_names(export: dict[str, Any]) -> dict[str | None, str]:
-    return {key: parse_text(image["file_name"]).replace("\\", "/") for key, image in _by_id(export["images"]).items()}
-
-
-def _size(image: dict[str, Any]) -> tuple[int, int] | None:
-    sides = [image["width"], image["height"]]
-    return None if all(map(is_empty, sides)) else parse_size(sides)
-
-
-def _by_id(entries: list[dict[str, Any]]) -> dict[str | None, dict[str, Any]]:
-    by_id = {parse_id(entry["id"]): entry for entry in entries}
-    if len(by_id) < len(entries):
-        raise ValueError("two images or categories share an id, as when files are joined")
-    return by_id
+    return {key: parse_text(image["file_name"]).replace("\\", "/") for key, image in by_id(export["images"]).items()}
 
 
 def _name(category: dict[str, Any]) -> str:
@@ -92,8 +79,7 @@ def _name(category: dict[str, Any]) -> str:
     return name
 
 
-def _photo_folder(path: Path, names: list[str]) -> Path:
+def _usual_folders(path: Path) -> list[Path]:
     """Beside the file, or where CVAT and Label Studio put photos."""
     above, subset = path.absolute().parent.parent, path.name.partition(".")[0].removeprefix("instances_")
-    folders = [path.parent, path.parent / "images", above / "images" / subset, above / "images", above / subset]
-    return max(folders, key=lambda folder: sum(is_file(folder / name) for name in names[:20]))
+    return [path.parent, path.parent / "images", above / "images" / subset, above / "images", above / subset]

@@ -1,8 +1,9 @@
 """Region features that another model computed, read from disk one photo at a time."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -27,7 +28,7 @@ class RegionFeatures(NamedTuple):
     size: tuple[int, int]
 
 
-class Place(NamedTuple):
+class Entry(NamedTuple):
     """Where a photo's objects stand in Ref-Reasoning's files."""
 
     file: Path
@@ -54,10 +55,10 @@ def features_setting(path: Path) -> str:
     return "precomputed truth" if isinstance(read_features(path), GroundTruthObjects) else "precomputed"
 
 
-def read_places(folder: Path) -> dict[str, Place]:
+def read_entries(folder: Path) -> dict[str, Entry]:
     with refusing_damage(folder / INFO, "Ref-Reasoning's list of objects"):
         return {
-            image_id: Place(
+            image_id: Entry(
                 folder / f"gt_objects_{int(each['file'])}.h5",
                 int(each["idx"]),
                 int(each["objectsNum"]),
@@ -67,44 +68,47 @@ def read_places(folder: Path) -> dict[str, Place]:
         }
 
 
-class GroundTruthObjects(Mapping[str, RegionFeatures]):
+@dataclass(eq=False)
+class _OnDisk(Mapping[str, RegionFeatures]):
+    entries: Mapping[str, Any]
+    """Where each photo's features are, by image id."""
+
+    def __contains__(self, image_id: object) -> bool:
+        return image_id in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+
+class GroundTruthObjects(_OnDisk):
     def __init__(self, folder: Path) -> None:
         require("study", str(folder))
-        self.places = read_places(folder)
+        self.entries = read_entries(folder)
 
     def __getitem__(self, image_id: str) -> RegionFeatures:
-        place = self.places[image_id]
-        return _checked(place.file, self.boxes(image_id), self._read(place, "features"), place.size)
+        entry = self.entries[image_id]
+        return _checked(entry.file, self.boxes(image_id), self._read(entry, "features"), entry.size)
 
     def boxes(self, image_id: str) -> np.ndarray:
         """The files give a box's last pixel, and deixis the edge behind it."""
-        return self._read(self.places[image_id], "bboxes") + np.array([0, 0, 1, 1], np.float32)
+        return self._read(self.entries[image_id], "bboxes") + np.array([0, 0, 1, 1], np.float32)
 
-    def __contains__(self, image_id: object) -> bool:
-        return image_id in self.places
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.places)
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def _read(self, place: Place, name: str) -> np.ndarray:
+    def _read(self, entry: Entry, name: str) -> np.ndarray:
         import h5py
 
-        with refusing_damage(place.file, "a file of Ref-Reasoning's objects", OSError), h5py.File(place.file) as file:
-            rows = np.asarray(file[name][place.row, : place.objects], np.float32)  # the further rows are padding
-            if rows.ndim != 2 or len(rows) != place.objects or (name == "bboxes" and rows.shape[1] != 4):
-                raise ValueError(f"{name} has the shape {rows.shape} for {place.objects} objects")
+        with refusing_damage(entry.file, "a file of Ref-Reasoning's objects", OSError), h5py.File(entry.file) as file:
+            rows = np.asarray(file[name][entry.row, : entry.objects], np.float32)  # the further rows are padding
+            if rows.ndim != 2 or len(rows) != entry.objects or (name == "bboxes" and rows.shape[1] != 4):
+                raise ValueError(f"{name} has the shape {rows.shape} for {entry.objects} objects")
         return rows
 
 
-class _ArrayFiles(Mapping[str, RegionFeatures]):
-    def __init__(self, files: dict[str, Path]) -> None:
-        self._files = files
-
+class _ArrayFiles(_OnDisk):
     def __getitem__(self, image_id: str) -> RegionFeatures:
-        path = self._files[image_id]
+        path = self.entries[image_id]
         try:
             with np.load(path, allow_pickle=False) as file:
                 boxes, features = (np.asarray(file[name], np.float32) for name in ("boxes", "features"))
@@ -112,15 +116,6 @@ class _ArrayFiles(Mapping[str, RegionFeatures]):
         except (OSError, EOFError, BadZipFile, KeyError, TypeError, ValueError) as error:
             raise DeixisError(f"{path}: cannot be used ({error}); save boxes, features and size as numbers.") from error
         return _checked(path, boxes, features, size)
-
-    def __contains__(self, image_id: object) -> bool:
-        return image_id in self._files
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
-
-    def __len__(self) -> int:
-        return len(self._files)
 
 
 def _checked(path: Path, boxes: np.ndarray, features: np.ndarray, size: tuple[int, int]) -> RegionFeatures:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deixis.datasets.coco import AnnotatedPhoto, holds_phrases, read_instances
-from deixis.datasets.entities.phrases import read_entity_boxes
+from deixis.datasets.entities.reader import read_entity_boxes
 from deixis.datasets.example import Example
 from deixis.datasets.exports import export_in, export_instances
 from deixis.datasets.ref_reasoning import RefReasoning
@@ -12,15 +12,13 @@ from deixis.datasets.refer import Refer
 from deixis.errors import DeixisError
 
 
-def instances_for_training(
-    sources: Sequence[Path], examples: Sequence[Example], file: Path | None = None
-) -> dict[str, AnnotatedPhoto]:
-    """By image id: those of `file`, and of the RefCOCO-style folders, which name every object of their categories."""
+def instances_for_training(sources: Sequence[Path], examples: Sequence[Example]) -> dict[str, AnnotatedPhoto]:
+    """By image id: those of the RefCOCO-style folders, which name every object of their categories."""
     found: dict[str, AnnotatedPhoto] = {}
     for release in {each.folder.resolve(): each for each in filter(None, map(Refer.at, sources))}.values():
         found |= release.instances()
     strangers = {each.image_id for each in examples if each.benchmark == "ref-reasoning"}  # some are COCO ids too
-    return {key: photo for key, photo in found.items() if key not in strangers} | (read_instances(file) if file else {})
+    return {key: photo for key, photo in found.items() if key not in strangers}
 
 
 def ground_truth(

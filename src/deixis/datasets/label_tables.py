@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from deixis.datasets.cells import is_empty, parse_box, parse_name, parse_path, parse_size
+from deixis.datasets.cells import is_empty, parse_box, parse_name, parse_path, parse_sides
 from deixis.datasets.class_boxes import BoxedPhoto, Classes, class_examples
 from deixis.datasets.example import Example
-from deixis.datasets.faults import Faults
-from deixis.datasets.tables import CORNERS, Record
+from deixis.datasets.files import Faults
+from deixis.datasets.records import CORNERS, Record
 from deixis.errors import DeixisError
 from deixis.progress import tell
 
@@ -41,8 +41,8 @@ def _add(photos: dict[str, BoxedPhoto], record: Record, origin: str, folder: Pat
         raise ValueError("no image; give the photo's path")
     name = name.removeprefix("./")  # this, and the ' before a class, keep a spreadsheet from changing the text
     label = (parse_name("label", record.get("label")) or "").removeprefix("'")
-    sides, corners = [record.get("width"), record.get("height")], [record.get(each) for each in CORNERS]
-    size, split = None if all(map(is_empty, sides)) else parse_size(sides), parse_name("split", record.get("split"))
+    corners = [record.get(each) for each in CORNERS]
+    size, split = parse_sides(record.get("width"), record.get("height")), parse_name("split", record.get("split"))
     photo = photos.setdefault(name, BoxedPhoto(name, folder / name, size, origin, split))
     if (size or photo.size, split) != (photo.size, photo.split):
         raise ValueError(f"{name} has another size or split in {photo.origin}; give all its rows the same")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from deixis.datasets.cells import parse_corners, parse_id, parse_size, parse_text
+from deixis.datasets.coco import by_id
 from deixis.datasets.example import Benchmark, Example
-from deixis.datasets.files import refusing_damage
-from deixis.datasets.photo_folders import photo_folder
+from deixis.datasets.files import photo_folder, refusing_damage
 
 LAYOUT = "the .json file, with train2014/ or flickr30k-images/ beside it or beside its folder"
 
@@ -27,9 +27,7 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
     stem = path.name.partition(".")[0]
     split = next(iter(re.findall(r"_(train|val|test[A-C]?)$", stem)), None)
     categories = {parse_id(each["id"]): parse_text(each["name"]) for each in document.get("categories", ())}
-    sentences = {parse_id(each["id"]): each for each in document["images"]}
-    if len(sentences) < len(document["images"]):
-        raise ValueError("two images share an id, as when files are joined")
+    sentences = by_id(document["images"])
     annotations = defaultdict(list)
     for each in document["annotations"]:
         if not (each.get("empty") or parse_id(each.get("category_id")) == "-1"):  # gRefCOCO's stand-in for no target
@@ -40,10 +38,8 @@ def _examples(path: Path, document: Record, images: Path | None) -> Iterator[Exa
 
     for key, sentence in sentences.items():
         dataset = parse_text(sentence.get("dataset_name") or stem)
-        is_flickr, original = (
-            "original_img_id" in sentence,
-            sentence.get("original_img_id", sentence.get("original_id")),
-        )
+        is_flickr = "original_img_id" in sentence
+        original = sentence.get("original_img_id", sentence.get("original_id"))
         benchmark, refers = _benchmark(stem, dataset, is_flickr), "refcoco" in f"{stem} {dataset}".lower()
         for number, (text, targets) in enumerate(_phrases(sentence, annotations[key], refers), start=1):
             if not targets and benchmark == "mdetr" and refers:

@@ -8,9 +8,8 @@ from typing import Self
 from deixis.datasets.cells import parse_corners, parse_id, parse_text
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.example import Example
-from deixis.datasets.features import INFO, GroundTruthObjects, read_places
-from deixis.datasets.files import read_json, refusing_damage
-from deixis.datasets.photo_folders import photo_folder
+from deixis.datasets.features import INFO, GroundTruthObjects, read_entries
+from deixis.datasets.files import photo_folder, read_json, refusing_damage
 from deixis.errors import DeixisError
 
 LAYOUT = f"refvg/<split>_expressions.json, images/<id>.jpg and, for ground truth, gt_objects/{INFO} with its .h5 files"
@@ -34,7 +33,7 @@ class RefReasoning:
         if split is None or file is None:
             cause = f"has no split {split!r}" if split else "needs a split"
             raise DeixisError(f"{self.folder}: Ref-Reasoning {cause}; choose among {', '.join(self.splits)}.")
-        places = read_places(self._objects) if (self._objects / INFO).is_file() else {}
+        entries = read_entries(self._objects) if (self._objects / INFO).is_file() else {}
         with refusing_damage(file, "a file of Ref-Reasoning's expressions"):
             records = read_json(file)
             ids = [str(parse_id(record["image_id"])) for record in records.values()]
@@ -46,7 +45,7 @@ class RefReasoning:
                     image=photos[image_id],
                     text=" ".join(parse_text(record["expression"]).split()),
                     boxes=(parse_corners(record["bbox"]),),
-                    size=places[image_id].size if image_id in places else None,
+                    size=entries[image_id].size if image_id in entries else None,
                     dataset="ref-reasoning",
                     split=split.lower(),
                     benchmark="ref-reasoning",
@@ -63,7 +62,7 @@ class RefReasoning:
         objects = GroundTruthObjects(self._objects)
         boxes = {image_id: objects.boxes(image_id) for image_id in image_ids if image_id in objects}
         return {
-            key: AnnotatedPhoto(objects.places[key].size, each, ("object",) * len(each)) for key, each in boxes.items()
+            key: AnnotatedPhoto(objects.entries[key].size, each, ("object",) * len(each)) for key, each in boxes.items()
         }
 
     @property

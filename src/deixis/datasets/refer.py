@@ -9,9 +9,7 @@ from typing import Any, Self
 from deixis.datasets.cells import parse_corners, parse_id, parse_size, parse_text
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.example import Example
-from deixis.datasets.files import read_json, refusing_damage
-from deixis.datasets.photo_folders import photo_folder
-from deixis.datasets.pickles import read_plain_pickle
+from deixis.datasets.files import photo_folder, read_json, read_plain_pickle, refusing_damage
 from deixis.errors import DeixisError
 
 LAYOUT = (
@@ -82,7 +80,7 @@ class Refer:
                 return self.folder / name
         raise DeixisError(f"{self.folder}: instances.json is missing; lay the data out as {LAYOUT}.")
 
-    def _sentences(self, refs: list[Any], scheme: str, images: Path | None, wording: str) -> Iterator[Example]:
+    def _sentences(self, refs: list[Any], scheme: str, images: Path | None, text_key: str) -> Iterator[Example]:
         file, dataset, prefix = self._instances_file, self.name, self._id_prefix
         with refusing_damage(file, "a COCO instances file"):
             coco = read_json(file)
@@ -106,7 +104,7 @@ class Refer:
                 yield Example(
                     id=f"{dataset}/{scheme}/{ref_id}/{parse_id(sentence['sent_id'])}",
                     image=image,
-                    text=" ".join(parse_text(sentence[wording]).split()),
+                    text=" ".join(parse_text(sentence[text_key]).split()),
                     boxes=boxes,
                     size=sizes[photo],
                     dataset=dataset,

@@ -6,26 +6,26 @@ from pathlib import Path
 
 from deixis.datasets.cells import is_empty, parse_box, parse_boxes, parse_id, parse_name, parse_path, parse_size
 from deixis.datasets.example import Box, Example
-from deixis.datasets.faults import Faults
-from deixis.datasets.tables import Record
+from deixis.datasets.files import Faults
+from deixis.datasets.records import Record
 
 
 def read_rows(records: Iterable[tuple[int, Record]], faults: Faults, images: Path | None) -> list[Example]:
     """The good rows of a JSON Lines or CSV file whose photos are relative to `images`, or else to the file."""
     path = faults.path
     file_stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-    photo_folder = images or path.parent
+    folder = images or path.parent
     rows_per_photo: Counter[str] = Counter()
     examples = []
     for line, record in records:
         try:
-            examples.append(_example(record, f"line {line}", photo_folder, file_stem, rows_per_photo))
+            examples.append(_example(record, f"line {line}", folder, file_stem, rows_per_photo))
         except ValueError as error:
             faults.add(f"line {line}", error)
     return examples
 
 
-def _example(record: Record, origin: str, photo_folder: Path, file_stem: str, rows_per_photo: Counter[str]) -> Example:
+def _example(record: Record, origin: str, folder: Path, file_stem: str, rows_per_photo: Counter[str]) -> Example:
     def name(column: str) -> str | None:
         return parse_name(column, record.get(column))
 
@@ -42,7 +42,7 @@ def _example(record: Record, origin: str, photo_folder: Path, file_stem: str, ro
     rows_per_photo[photo] += 1
     return Example(
         id=f"{photo}/{rows_per_photo[photo]}",
-        image=None if image is None else photo_folder / image,
+        image=None if image is None else folder / image,
         text=" ".join(text.split()),
         boxes=_boxes(record),
         size=parse_size(record["original_size"]) if image is None else None,

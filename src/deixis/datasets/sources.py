@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from deixis.datasets import phrase_files, ref_reasoning, refer
-from deixis.datasets.checking import checked
+from deixis.datasets.checking import checked, require_photos
 from deixis.datasets.classes import read_classes
 from deixis.datasets.coco import holds_phrases
 from deixis.datasets.entities import read_entities, release
 from deixis.datasets.example import Example
 from deixis.datasets.exports import export_in, read_export
-from deixis.datasets.faults import Faults
+from deixis.datasets.files import Faults
 from deixis.datasets.label_tables import read_label_table
-from deixis.datasets.photo_folders import require_photos
+from deixis.datasets.records import is_label_table, read_records
 from deixis.datasets.rows import read_rows
-from deixis.datasets.tables import is_label_table, read_records
 from deixis.errors import DeixisError
 
 LAYOUTS = {
@@ -70,7 +69,7 @@ def read_examples(
 
 
 def read_sources(
-    sources: Sequence[Path], split: str, images: Path | None = None, classes: Path | None = None, check: bool = True
+    sources: Sequence[Path], split: str, images: Path | None = None, classes: Path | None = None
 ) -> list[Example]:
     """A file of rows is taken whole. A folder gives the named split, and so does one scheme's refs(<scheme>).p."""
     return [
@@ -81,7 +80,7 @@ def read_sources(
             split=split if source.is_dir() or refer.Refer.at(source) else None,
             images=images,
             classes=classes,
-            check=check,
+            check=True,
         )
     ]
 

@@ -19,14 +19,14 @@ Instances = Mapping[str, AnnotatedPhoto]
 
 
 def scenes_for(
-    eye: ImageEncoder,
+    encoder: ImageEncoder,
     examples: Sequence[Example],
     boxes: str | BoxSource = "detected",
     instances: Instances | None = None,
 ) -> dict[Path, StoredScene]:
     """For each photo of the rows, a callable that gives its cached scene in this setting."""
     source = box_source(boxes, examples, instances) if isinstance(boxes, str) else boxes
-    return stored_scenes(eye, [each.image for each in examples if each.image], source)
+    return stored_scenes(encoder, [each.image for each in examples if each.image], source)
 
 
 def box_source(

@@ -1,9 +1,9 @@
-"""Puts labelled rows to a model, through the path that users run."""
+"""Runs a model on labelled rows, through the path that users run."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +66,8 @@ class Outcome:
             "id": self.example.id,
             "image": str(self.example.image),
             "text": self.example.text,
-            "chosen": self.chosen and vars(self.chosen),
-            "matches": [vars(match) for match in self.matches],
+            "chosen": self.chosen and asdict(self.chosen),
+            "matches": [asdict(match) for match in self.matches],
             "iou": self.iou,
             "dataset": self.example.dataset,
             "split": self.example.split,
@@ -75,7 +75,7 @@ class Outcome:
             "truth": self.truth.tolist(),
             "best_iou": self.best_iou,
             "presence": self.presence,
-            "ranked": [vars(match) for match in self.ranked],
+            "ranked": [asdict(match) for match in self.ranked],
         }
 
 
@@ -99,19 +99,17 @@ def reason_over(
         for index in indices if len(scene) else ():
             with suppress(DeixisError):
                 expressions[index] = parse(examples[index].text)
-        finder_output = dict(zip(expressions, model.reason(scene, list(expressions.values())), strict=True))
-        yield from ((index, scene, finder_output.get(index)) for index in indices)
+        outputs = dict(zip(expressions, model.reason(scene, list(expressions.values())), strict=True))
+        yield from ((index, scene, outputs.get(index)) for index in indices)
 
 
-def outcome_of(example: Example, scene: Scene, finder_output: FinderOutput | None, calibration: Calibration) -> Outcome:
+def outcome_of(example: Example, scene: Scene, output: FinderOutput | None, calibration: Calibration) -> Outcome:
     truth = truth_in(scene, example)
     best_iou = float(iou(enclosing(truth)[None], scene.xyxy).max(initial=0)) if len(truth) else 0.0
-    if finder_output is None:
+    if output is None:
         return Outcome(example, truth, best_iou=best_iou)
-    one, every = decide(finder_output, calibration, 1, 0), decide(finder_output, calibration, None, None)
-    ranked = (
-        decide(finder_output, calibration, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
-    )
+    one, every = decide(output, calibration, 1, 0), decide(output, calibration, None, None)
+    ranked = decide(output, calibration, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
     return Outcome(example, truth, one.trace.expression, one.best, every.matches, one.trace.presence, best_iou, ranked)
 
 
@@ -132,7 +130,7 @@ def run_examples(
     """
     scenes = scenes_for(model.eye, examples, boxes, instances) if scenes is None else scenes
     outcomes = {
-        index: outcome_of(examples[index], scene, finder_output, model.weights.calibration)
-        for index, scene, finder_output in reason_over(model, examples, scenes)
+        index: outcome_of(examples[index], scene, output, model.weights.calibration)
+        for index, scene, output in reason_over(model, examples, scenes)
     }
     return [outcomes[index] for index in range(len(examples))]

@@ -11,6 +11,7 @@ from deixis.datasets import Example
 from deixis.datasets.features import RegionFeatures, read_features
 from deixis.encoders.groups import precomputed_group
 from deixis.errors import DeixisError
+from deixis.grounding.weights import DEFAULT, Weights
 from deixis.vision.box_sources import BoxSource, Size
 from deixis.vision.image_encoder import ImageEncoder
 from deixis.vision.scene import Scene
@@ -39,8 +40,8 @@ class Precomputed(BoxSource):
 
 
 class _StoredWithFeatures(StoredScene):
-    def __init__(self, eye: ImageEncoder, photo: Path, source: Precomputed) -> None:
-        super().__init__(eye, photo, source)
+    def __init__(self, encoder: ImageEncoder, photo: Path, source: Precomputed) -> None:
+        super().__init__(encoder, photo, source)
         self._precomputed = source
 
     def __call__(self) -> Scene:
@@ -49,11 +50,17 @@ class _StoredWithFeatures(StoredScene):
         return replace(scene, regions=replace(scene.regions, features=groups))
 
 
-def scenes_with_features(eye: ImageEncoder, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:
+def scenes_with_features(encoder: ImageEncoder, examples: Sequence[Example], path: Path) -> Mapping[Path, StoredScene]:
     source = Precomputed(path, examples)
     photos = existing_photos(each.image for each in examples if each.image)
-    return {photo: _StoredWithFeatures(eye, photo, source) for photo in photos}
+    return {photo: _StoredWithFeatures(encoder, photo, source) for photo in photos}
 
 
-def feature_width(path: Path) -> int:
-    return next(iter(read_features(path).values())).features.shape[1]
+def checked_feature_width(features: Path | None, weights: Weights | None) -> int:
+    """0 without features. Weights that were trained on another width are refused."""
+    width = next(iter(read_features(features).values())).features.shape[1] if features else 0
+    if weights and (trained := weights.network.features) != width:
+        name = "the shipped model" if weights.folder == DEFAULT else weights.folder
+        way_out = f"give --features of width {trained}" if trained else "leave out --features"
+        raise DeixisError(f"{name}: was trained on other features; {way_out}.")
+    return width

@@ -6,14 +6,13 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
-import numpy as np
-
 from deixis.boxes import enclosing
 from deixis.drawing import Mark, draw_marks
 from deixis.evaluation.expression_types import hops, kinds, length
 from deixis.evaluation.outcomes import Outcome
+from deixis.evaluation.plots import reliability_plot
 from deixis.evaluation.rules import BenchmarkScores
-from deixis.evaluation.scores import calibration_error, grouped, reliability, share_of
+from deixis.evaluation.scores import grouped, share_of
 from deixis.language import Expression
 from deixis.media.photos import read_photo
 from deixis.storage import marked
@@ -58,32 +57,6 @@ def report_page(outcomes: Sequence[Outcome], scored: BenchmarkScores, boxes: str
         + "".join(f"<section><h2>{title}</h2>{body}</section>" for title, body in sections.items())
         + f"</main><h2>Failures: {len(shown)} of {len(failures):,}, drawn at random</h2>"
         + f'<div class="gallery">{"".join(map(_figure, shown))}</div></html>'
-    )
-
-
-def reliability_plot(outcomes: Sequence[Outcome]) -> str:
-    """An SVG of how often the chosen box is right, against its confidence."""
-    bins, error = reliability(outcomes), calibration_error(outcomes)
-    if error is None:
-        return ""
-    points = [(50 + 240 * confidence, 270 - 240 * right) for confidence, right, _ in bins]
-    radii = 2 + 8 * np.sqrt(bins[:, 2] / bins[:, 2].max())
-    ticks = "".join(
-        f'<text x="{50 + 240 * tick}" y="286">{tick:g}</text><text x="36" y="{274 - 240 * tick}">{tick:g}</text>'
-        for tick in (0, 0.5, 1)
-    )
-    return (
-        '<svg xmlns="http://www.w3.org/2000/svg" width="310" height="310" font-family="sans-serif" font-size="12" '
-        'text-anchor="middle"><rect width="310" height="310" fill="white"/>'
-        f'<text x="170" y="18">expected calibration error {error:.3f}</text>{ticks}'
-        '<text x="170" y="303">confidence</text>'
-        '<text transform="translate(16 150) rotate(-90)">share right</text>'
-        '<path d="M50 30V270H290M50 270L290 30" fill="none" stroke="#999"/>'
-        + "".join(
-            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="#0072b2" opacity=".8"/>'
-            for (x, y), radius in zip(points, radii, strict=True)
-        )
-        + "</svg>"
     )
 
 

@@ -1,6 +1,6 @@
 """Each benchmark's own way of scoring, beside the scores that all data gets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,14 +9,11 @@ import numpy as np
 from deixis.boxes import enclosing, generalised_iou, iou
 from deixis.datasets.example import Benchmark
 from deixis.evaluation.outcomes import Outcome
-from deixis.evaluation.scores import HALF, Share, Summary, grouped, set_f1, share_of, summarise
+from deixis.evaluation.scores import HALF, Summary, Test, grouped, set_f1, shares, summarise
 from deixis.results import Match
 
 TRUTH = ("truth", "precomputed truth")
 KEPT_FROM = 0.7  # gRefCOCO's threshold on a box's score
-
-Test = Callable[[Outcome], bool | None]
-"""None for a row that the score leaves out."""
 
 
 @dataclass(frozen=True)
@@ -97,13 +94,8 @@ def score_by_rules(outcomes: Sequence[Outcome], boxes: str = "detected") -> Benc
     for dataset, rows in grouped(outcomes, lambda each: [each.example.dataset]).items():
         benchmark = rows[0].example.benchmark
         rule = SAME_OBJECT if benchmark == "ref-reasoning" and boxes in TRUTH else RULES[benchmark]
-        datasets[dataset] |= _shares(rows, {"reachable": _reachable} | rule.tests)
+        datasets[dataset] |= shares(rows, {"reachable": _reachable} | rule.tests)
         rules[dataset] = rule.description
         for kind, of_kind in sorted(grouped(rows, lambda each: each.example.types).items()):
-            types[kind] = _shares(of_kind, rule.tests)
+            types[kind] = shares(of_kind, rule.tests)
     return BenchmarkScores(datasets, rules, types)
-
-
-def _shares(rows: Sequence[Outcome], tests: dict[str, Test]) -> dict[str, Share]:
-    counted = {name: [each for each in rows if test(each) is not None] for name, test in tests.items()}
-    return {name: share_of(subset, tests[name]) for name, subset in counted.items() if subset}

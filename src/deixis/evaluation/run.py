@@ -1,31 +1,31 @@
 """One evaluation of a finder, from a dataset's files to scores, predictions and a report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from deixis.datasets import read_examples
+from deixis.datasets import Example, read_examples
 from deixis.datasets.features import features_setting
 from deixis.datasets.instances import ground_truth
 from deixis.datasets.refer import Refer
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import NEED_INSTANCES, box_source, scenes_for
 from deixis.evaluation.outcomes import run_examples
-from deixis.evaluation.overlap import report_overlap
-from deixis.evaluation.precomputed import feature_width, scenes_with_features
+from deixis.evaluation.precomputed import checked_feature_width, scenes_with_features
 from deixis.evaluation.predictions import are_predictions, configuration_of, write_predictions
 from deixis.evaluation.report import PAGE, is_report, report_page
 from deixis.evaluation.rules import BenchmarkScores, score_by_rules
 from deixis.evaluation.scores import calibration_error
-from deixis.grounding.weights import DEFAULT
 from deixis.model import Model
 from deixis.progress import tell
-from deixis.storage import Guard, among, real_path
+from deixis.storage import Guard, among, fingerprint, real_path
+from deixis.vision.scene_cache import StoredScene
 
 RESULTS = (".jsonl", ".html", ".svg")  # no file of a benchmark's or a model's folder ends so
 
 ShowScores = Callable[[BenchmarkScores, float | None, dict[str, object]], None]
 """Takes the scores, the calibration error and the configuration."""
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,7 @@ def evaluate_finder(
     source = box_source(boxes, examples, known, threads)
 
     model = load()
-    width = model.weights.network.features
-    if width != (feature_width(features) if features else 0):
-        name = "the shipped model" if model.weights.folder == DEFAULT else model.weights.folder
-        way_out = f"give --features of width {width}" if width else "leave out --features"
-        raise DeixisError(f"{name}: was trained on other features; {way_out}.")
+    checked_feature_width(features, model.weights)
     if features:
         setting, scenes = features_setting(features), scenes_with_features(model.eye, examples, features)
     else:
@@ -100,3 +96,17 @@ def evaluate_finder(
     if out.report:
         guard.write(out.report / PAGE, [report_page(outcomes, scores, setting).encode()], is_report)
         tell(f"wrote {out.report / PAGE}")
+
+
+def report_overlap(
+    examples: Iterable[Example], trained_photos: Container[str], scenes: Mapping[Path, StoredScene] | None = None
+) -> None:
+    """Training photos flatter a score. Files are compared by their bytes, whose hash `scenes` know already."""
+    photos = dict.fromkeys(each.image for each in examples if each.image)
+    contents = {photo: scenes[photo].content if scenes and photo in scenes else fingerprint(photo) for photo in photos}
+    shared = [str(photo) for photo, content in contents.items() if content in trained_photos]
+    if shared:
+        tell(
+            f"{len(shared):,} of the {len(photos):,} photos scored are also training photos, so the scores are too "
+            f"high: {', '.join(shared[:MOST_NAMED])}{', ...' if shared[MOST_NAMED:] else ''}"
+        )

@@ -29,6 +29,8 @@ class Share:
 
 Summary = dict[str, dict[str, Share]]
 """By dataset, then by the name of the score."""
+Test = Callable[[Outcome], bool | None]
+"""None for a row that the score leaves out."""
 
 
 def share(hits: Sequence[bool], photos: Sequence[object]) -> Share:
@@ -69,22 +71,21 @@ def grouped(outcomes: Iterable[Outcome], keys: Callable[[Outcome], Iterable[str]
     return dict(groups)
 
 
+def shares(rows: Sequence[Outcome], tests: dict[str, Test]) -> dict[str, Share]:
+    counted = {name: [each for each in rows if test(each) is not None] for name, test in tests.items()}
+    return {name: share_of(subset, tests[name]) for name, subset in counted.items() if subset}
+
+
 def summarise(outcomes: Sequence[Outcome]) -> Summary:
     """For each dataset, every score that its rows allow."""
-    summary = {}
-    for dataset, rows in grouped(outcomes, lambda each: [each.example.dataset]).items():
-        single = [each for each in rows if each.has_one_answer]
-        there = [each for each in rows if len(each.truth)]
-        several = [each for each in there if not each.has_one_answer]
-        tests: dict[str, tuple[list[Outcome], Callable[[Outcome], object]]] = {
-            "accuracy": (single, lambda each: each.is_right),
-            "accuracy_at_75": (single, lambda each: each.iou > 0.75),
-            "answered": (there, lambda each: each.matches),
-            "rejected": ([each for each in rows if not len(each.truth)], lambda each: not each.matches),
-            "all_found": (several, lambda each: matched_f1(each) == 1),
-        }
-        summary[dataset] = {name: share_of(subset, test) for name, (subset, test) in tests.items() if subset}
-    return summary
+    tests: dict[str, Test] = {
+        "accuracy": lambda each: each.is_right if each.has_one_answer else None,
+        "accuracy_at_75": lambda each: each.iou > 0.75 if each.has_one_answer else None,
+        "answered": lambda each: bool(each.matches) if len(each.truth) else None,
+        "rejected": lambda each: None if len(each.truth) else not each.matches,
+        "all_found": lambda each: matched_f1(each) == 1 if len(each.truth) and not each.has_one_answer else None,
+    }
+    return {name: shares(rows, tests) for name, rows in grouped(outcomes, lambda each: [each.example.dataset]).items()}
 
 
 def binned(confidences: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -8,69 +8,69 @@ import torch
 from torch import Tensor, nn
 
 from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
-from deixis.paraphrase.word_features import LIKENESSES
+from deixis.paraphrase.word_features import LEXICAL_FEATURES
 
 WORD_WIDTH, HIDDEN_WIDTH, PHRASE_WIDTH, PAIR_WIDTH = 96, 384, 160, 96
-POOLS, PLACES = 9, 7
+POOLS, POSITIONS = 9, 7
 UNKNOWN_SHARE = 0.05  # of words in training, so that the backbone's vector can stand alone
 LEARNED_WORDS = 3000  # a vector of its own would let a rarer word stand for its few photos
 
 
 class PhrasePairs(nn.Module):
-    def __init__(self, meanings: Tensor, dropout: float) -> None:
-        """`meanings` are the text tower's embeddings of the vocabulary's words, which relate rare ones to common."""
+    def __init__(self, pretrained: Tensor, dropout: float) -> None:
+        """`pretrained` is the text tower's embedding of each vocabulary word, which relates rare ones to common."""
         super().__init__()
-        meanings = nn.functional.layer_norm(meanings - meanings.mean(0), (EMBEDDING_WIDTH,))
-        self.meanings: Tensor | None = nn.functional.pad(meanings, (0, 0, 1, 0))
-        self.meant = nn.Linear(EMBEDDING_WIDTH, WORD_WIDTH, bias=False)
-        self.borrowed = nn.Linear(EMBEDDING_WIDTH, WORD_WIDTH)
-        self.learned = nn.Embedding(len(meanings) + 1, WORD_WIDTH, padding_idx=0)
+        pretrained = nn.functional.layer_norm(pretrained - pretrained.mean(0), (EMBEDDING_WIDTH,))
+        self.pretrained: Tensor | None = nn.functional.pad(pretrained, (0, 0, 1, 0))
+        self.from_tower = nn.Linear(EMBEDDING_WIDTH, WORD_WIDTH, bias=False)
+        self.from_tokens = nn.Linear(EMBEDDING_WIDTH, WORD_WIDTH)
+        self.learned = nn.Embedding(len(pretrained) + 1, WORD_WIDTH, padding_idx=0)
         nn.init.zeros_(self.learned.weight)
         self.dropout = nn.Dropout(dropout)
         self.phrase = nn.Sequential(
-            nn.Linear(POOLS * WORD_WIDTH + PLACES, HIDDEN_WIDTH),
+            nn.Linear(POOLS * WORD_WIDTH + POSITIONS, HIDDEN_WIDTH),
             nn.ReLU(),
             self.dropout,
             nn.Linear(HIDDEN_WIDTH, 2 * PHRASE_WIDTH),
         )
         self.compared = nn.Linear(2 * PHRASE_WIDTH, PHRASE_WIDTH)
-        self.written = nn.Linear(LIKENESSES, PHRASE_WIDTH, bias=False)
+        self.lexical = nn.Linear(LEXICAL_FEATURES, PHRASE_WIDTH, bias=False)
         self.pair = nn.Sequential(nn.ReLU(), nn.Linear(PHRASE_WIDTH, PAIR_WIDTH), nn.ReLU())
-        self.verdict = nn.Linear(PAIR_WIDTH, 1)
+        self.classifier = nn.Linear(PAIR_WIDTH, 1)
 
     def forward(
-        self, vectors: Tensor, known: Tensor, words: Tensor, layouts: Tensor, pairs: Tensor, likenesses: Tensor
+        self, vectors: Tensor, known: Tensor, words: Tensor, layouts: Tensor, pairs: Tensor, lexical: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each pair's features (P, PAIR_WIDTH) and logit (P,).
 
         Args:
             vectors: The backbone's vectors of U distinct words.
             known: Their numbers in the vocabulary (U,), or 0.
-            words, layouts, pairs, likenesses: See `paraphrase.wording`.
+            words, layouts, pairs, lexical: See `paraphrase.word_features`.
         """
         if self.training:
             known = known * (torch.rand(known.shape) > UNKNOWN_SHARE)
-        table = self.borrowed(nn.functional.layer_norm(vectors, (EMBEDDING_WIDTH,)))
-        if self.meanings is None:
+        table = self.from_tokens(nn.functional.layer_norm(vectors, (EMBEDDING_WIDTH,)))
+        if self.pretrained is None:
             table = table + self.learned(known).float()
         else:
             learned = self.learned(known * (known <= LEARNED_WORDS)).to(table.dtype)
-            table = self.dropout(table + learned + self.meant(self.meanings[known]))
+            table = self.dropout(table + learned + self.from_tower(self.pretrained[known]))
         pooled = (_pools(words, layouts) @ nn.functional.embedding(words, table)).flatten(1)
-        phrases = self.phrase(torch.cat([pooled, _places(layouts).to(pooled.dtype)], 1))
+        phrases = self.phrase(torch.cat([pooled, _positions(layouts).to(pooled.dtype)], 1))
         (own, first), (other, second) = (
             phrases.index_select(0, pairs[:, side]).split([PHRASE_WIDTH] * 2, 1) for side in (0, 1)
         )
         compared = self.compared(torch.cat([first * second, (first - second).abs()], 1))
-        features = self.pair(own + other + compared + self.written(likenesses))
-        return features, self.verdict(features)[:, 0]
+        features = self.pair(own + other + compared + self.lexical(lexical))
+        return features, self.classifier(features)[:, 0]
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Folds the meanings into one small table, so that no word needs the text tower afterwards."""
-        self.learned.weight += self.meant(self.meanings)
+        """Folds the pretrained embeddings into one small table, so that no word needs the text tower afterwards."""
+        self.learned.weight += self.from_tower(self.pretrained)
         self.learned.half()
-        self.meanings = None
+        self.pretrained = None
 
 
 def _pools(words: Tensor, layouts: Tensor) -> Tensor:
@@ -92,7 +92,7 @@ def _pools(words: Tensor, layouts: Tensor) -> Tensor:
     return torch.stack(pools, 1)
 
 
-def _places(layouts: Tensor) -> Tensor:
+def _positions(layouts: Tensor) -> Tensor:
     start, end, length, place, in_caption, head = layouts.unbind(1)
     is_first = in_caption * (place == 0)
     lengths = [place.log1p(), (length - end).log1p(), (end - start).log(), (end - head).log()]

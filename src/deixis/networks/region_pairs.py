@@ -1,4 +1,4 @@
-"""The visual side of Otani et al. 2020: features for each pair of located phrases.
+"""The visual side of Otani et al. 2020: features for each pair of grounded phrases.
 
 The paper sums the two regions' features, which hides whether they are one region. Here a pair also has
 the overlap of its boxes and their confidences.
@@ -11,23 +11,23 @@ from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH
 from deixis.networks.geometry import area, intersection, sides
 from deixis.paraphrase.groundings import CANDIDATES, TRAITS
 
-LOOK_WIDTH = 4  # any wider, and it learns its few thousand photos by heart
+REDUCED_WIDTH = 4  # any wider, and it learns its few thousand photos by heart
 WIDTH = 64
 OVERLAPS = 16
 
 
 class RegionPairs(nn.Module):
-    mean_look: Tensor
-    look_spread: Tensor
+    mean: Tensor
+    std: Tensor
 
-    def __init__(self, looks: Tensor, dropout: float) -> None:
-        """`looks` are sample embeddings (n, EMBEDDING_WIDTH) to standardise by."""
+    def __init__(self, samples: Tensor, dropout: float) -> None:
+        """`samples` are embeddings (n, EMBEDDING_WIDTH) to standardise by."""
         super().__init__()
-        self.register_buffer("mean_look", looks.mean(0))
-        self.register_buffer("look_spread", (looks - looks.mean(0)).square().mean().sqrt())
-        self.look = nn.Sequential(nn.Linear(EMBEDDING_WIDTH, LOOK_WIDTH), nn.Tanh(), nn.Dropout(dropout))
+        self.register_buffer("mean", samples.mean(0))
+        self.register_buffer("std", (samples - samples.mean(0)).square().mean().sqrt())
+        self.reduce = nn.Sequential(nn.Linear(EMBEDDING_WIDTH, REDUCED_WIDTH), nn.Tanh(), nn.Dropout(dropout))
         self.own = nn.Sequential(
-            nn.Linear(LOOK_WIDTH + 2 * (1 + CANDIDATES) + TRAITS + 7, 2 * WIDTH),
+            nn.Linear(REDUCED_WIDTH + 2 * (1 + CANDIDATES) + TRAITS + 7, 2 * WIDTH),
             nn.ReLU(),
             nn.Dropout(dropout),
             nn.Linear(2 * WIDTH, 2 * WIDTH),
@@ -35,17 +35,17 @@ class RegionPairs(nn.Module):
         self.overlap = nn.Linear(OVERLAPS, WIDTH, bias=False)
         self.pair = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
 
-    def forward(self, boxes: Tensor, fits: Tensor, looks: Tensor, traits: Tensor, pairs: Tensor) -> Tensor:
-        """Features (P, WIDTH) that do not depend on a pair's order; see `paraphrase.sightings` for the inputs."""
-        looks = (looks - self.mean_look) / self.look_spread
-        look, closest = self.look(looks), boxes[:, 0]
+    def forward(self, boxes: Tensor, fits: Tensor, embeddings: Tensor, traits: Tensor, pairs: Tensor) -> Tensor:
+        """Features (P, WIDTH) that do not depend on a pair's order; see `paraphrase.groundings` for the inputs."""
+        embeddings = (embeddings - self.mean) / self.std
+        reduced, closest = self.reduce(embeddings), boxes[:, 0]
         presence = traits[:, :1]
-        described = [look, fits, _logit(fits), traits, _logit(presence), 2 * closest - 1, sides(closest).log()]
+        described = [reduced, fits, _logit(fits), traits, _logit(presence), 2 * closest - 1, sides(closest).log()]
         as_first, as_second = self.own(torch.cat(described, 1)).split([WIDTH] * 2, 1)
 
         # Each pair in both orders, (2P,).
         first, second = torch.cat([pairs, pairs.flip(1)]).unbind(1)
-        direction = nn.functional.normalize(looks, dim=1)
+        direction = nn.functional.normalize(embeddings, dim=1)
         cosine = (direction[pairs[:, 0]] * direction[pairs[:, 1]]).sum(1, keepdim=True).repeat(2, 1)
         overlaps = torch.cat([_overlaps(boxes[first], fits[first], boxes[second], fits[second]), cosine], 1)
         features = self.pair(

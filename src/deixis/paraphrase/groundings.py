@@ -3,7 +3,7 @@
 Only boxes, regions and calibrated confidences enter, so any finder will do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from deixis.encoders.owlvit.spec import EMBEDDING, EMBEDDING_WIDTH
 from deixis.grounding.calibration import Calibration
 from deixis.grounding.decision import decide
 from deixis.grounding.inference import FinderOutput
-from deixis.paraphrase.phrases import is_selective
+from deixis.paraphrase.phrases import Phrase, is_selective
 from deixis.results import Match
 from deixis.vision.scene import Scene
 
@@ -36,36 +36,39 @@ class PhraseGrounding:
         return self.closest if self.is_there else None
 
 
-def grounding_of(finder_output: FinderOutput, calibration: Calibration) -> PhraseGrounding:
-    answer = decide(finder_output, calibration, CANDIDATES, 0)
+Groundings = Mapping[Phrase, PhraseGrounding]
+
+
+def grounding_of(output: FinderOutput, calibration: Calibration) -> PhraseGrounding:
+    answer = decide(output, calibration, CANDIDATES, 0)
     expression, presence = answer.trace.expression, answer.trace.presence
-    closest = (decide(finder_output, calibration, 1, 0) if expression.plural else answer).closest
+    closest = (decide(output, calibration, 1, 0) if expression.plural else answer).closest
     is_there = presence >= calibration.min_presence
     return PhraseGrounding(closest, answer.matches, presence, is_there, expression.plural, is_selective(expression))
 
 
 def grounding_arrays(scene: Scene, groundings: Sequence[PhraseGrounding]) -> dict[str, np.ndarray]:
-    """For each of N sightings, its closest match and then its candidates, padded with zeros.
+    """For each of N groundings, its closest match and then its candidates, padded with zeros.
 
-    Returns:
+    Returns, by the names of the ONNX inputs:
         boxes: (N, 1 + CANDIDATES, 4), as shares of the frame.
         fits: (N, 1 + CANDIDATES), the confidence of each box, given that the thing is there.
         looks: (N, EMBEDDING_WIDTH), the candidates' embeddings, weighted towards the best.
-        traits: (N, TRAITS).
+        traits: (N, TRAITS), the presence, and whether it is plural and selective.
     """
     matches = np.zeros((len(groundings), 1 + CANDIDATES, 5), np.float32)
-    looks = np.zeros((len(groundings), EMBEDDING_WIDTH), np.float32)
-    for row, phrase_grounding in enumerate(groundings):
-        if phrase_grounding.closest:
-            found = [(*each.xyxy, each.confidence) for each in (phrase_grounding.closest, *phrase_grounding.candidates)]
+    embeddings = np.zeros((len(groundings), EMBEDDING_WIDTH), np.float32)
+    for row, grounding in enumerate(groundings):
+        if grounding.closest:
+            found = [(*each.xyxy, each.confidence) for each in (grounding.closest, *grounding.candidates)]
             matches[row, : len(found)] = found
-            singles = {each.index: each.confidence for each in phrase_grounding.candidates if each.index is not None}
+            singles = {each.index: each.confidence for each in grounding.candidates if each.index is not None}
             weights = np.array(list(singles.values()), np.float32) ** 2 + 1e-12
-            looks[row] = weights / weights.sum() @ scene.regions[EMBEDDING][list(singles)]
+            embeddings[row] = weights / weights.sum() @ scene.regions[EMBEDDING][list(singles)]
     traits = np.array([(each.presence, each.is_plural, each.is_selective) for each in groundings], np.float32)
     return {
         "boxes": (matches[..., :4] / scene.frame).astype(np.float32),
         "fits": matches[..., 4] / np.maximum(traits[:, :1], 1e-12),
-        "looks": looks,
+        "looks": embeddings,
         "traits": traits,
     }

@@ -11,23 +11,23 @@ MAX_PHRASES = 1000
 
 
 @dataclass(frozen=True)
-class Asked:
+class InputPhrase:
     phrase: Phrase
     text: str
     index: int
     """Which of the caller's texts it is, or stands in."""
 
 
-def read_pair(first: str, second: str, context: Sequence[str] | None) -> list[Asked]:
+def read_pair(first: str, second: str, context: Sequence[str] | None) -> list[InputPhrase]:
     phrases = [on_its_own(first), on_its_own(second)]
     if context is not None:
         if not isinstance(context, tuple | list) or len(context) != 2:
             raise DeixisError("context is not two captions; give the caption of each phrase, or leave it out.")
         phrases = [within(*each) for each in zip(phrases, context, strict=True)]
-    return [Asked(phrases[0], first, 0), Asked(phrases[1], second, 1)]
+    return [InputPhrase(phrases[0], first, 0), InputPhrase(phrases[1], second, 1)]
 
 
-def read_many(texts: Iterable[str], are_captions: bool) -> list[Asked]:
+def read_many(texts: Iterable[str], are_captions: bool) -> list[InputPhrase]:
     if isinstance(texts, str) or not isinstance(texts, Iterable):
         raise DeixisError(f"texts is one {type(texts).__name__}; give a list of phrases or captions.")
     too_many = DeixisError(f"there are over {MAX_PHRASES:,} phrases to group; give fewer at a time.")
@@ -35,10 +35,10 @@ def read_many(texts: Iterable[str], are_captions: bool) -> list[Asked]:
     if len(texts) > MAX_PHRASES:
         raise too_many
     if not are_captions:
-        return [Asked(on_its_own(text), text, index) for index, text in enumerate(texts)]
-    asked: list[Asked] = []
+        return [InputPhrase(on_its_own(text), text, index) for index, text in enumerate(texts)]
+    found: list[InputPhrase] = []
     for index, caption in enumerate(texts):
-        asked += [Asked(phrase, phrase.written(), index) for phrase in noun_phrases(caption)]
-        if len(asked) > MAX_PHRASES:
+        found += [InputPhrase(phrase, phrase.written(), index) for phrase in noun_phrases(caption)]
+        if len(found) > MAX_PHRASES:
             raise too_many
-    return asked
+    return found

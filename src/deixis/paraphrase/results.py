@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from deixis.drawing import Mark
-from deixis.paraphrase.clustering import LIKELY
 from deixis.results import Box, Match
+
+THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Comparison:
     """How far each gate opened, from 0 to 1: the mean over its channels."""
 
     def __bool__(self) -> bool:
-        return self.probability > LIKELY
+        return self.probability > THRESHOLD
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -8,10 +8,10 @@ from functools import cache
 import numpy as np
 
 from deixis.grounding.calibration import sigmoid
-from deixis.paraphrase.groundings import PhraseGrounding, grounding_arrays
+from deixis.paraphrase.groundings import Groundings, grounding_arrays
 from deixis.paraphrase.phrases import Phrase
 from deixis.paraphrase.weights import ParaphraseWeights, Variant
-from deixis.paraphrase.word_features import WordVector, likenesses, phrase_arrays, word_tables
+from deixis.paraphrase.word_features import WordVector, lexical_features, phrase_arrays, word_tables
 from deixis.runtime import Runtime
 from deixis.vision.scene import Scene
 
@@ -26,45 +26,41 @@ class ParaphraseScorer:
         self.weights, self._word_vector, self._threads = weights, word_vector, threads or os.cpu_count() or 1
         self._session = cache(lambda name: Runtime(threads=1).open(weights.folder / f"{name}.onnx"))
 
-    def by_words(self, phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
+    def score_text(self, phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
         """The phrase-only probability (P,) that each pair (P, 2) names one thing."""
-        return sigmoid(self._judge(phrases, pairs, lambda batch: [batch["worded_logits"]])[0])
+        return sigmoid(self._batched(phrases, pairs, lambda batch: [batch["worded_logits"]])[0])
 
-    def in_scene(
+    def score(
         self,
         scene: Scene,
         phrases: Sequence[Phrase],
-        groundings: Sequence[PhraseGrounding],
+        groundings: Groundings,
         pairs: np.ndarray,
         variant: Variant = "gated",
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's probability (P,), and how far its language and vision gates opened (P, 2)."""
-        sighted = grounding_arrays(scene, groundings)
-        logits, gates = self._judge(phrases, pairs, lambda batch: self._run(variant, sighted | batch))
+        visual = grounding_arrays(scene, [groundings[each] for each in phrases])
+        logits, gates = self._batched(phrases, pairs, lambda batch: self._session(variant).run(None, visual | batch))
         return sigmoid(self.weights.scale * logits + self.weights.shift if variant == "gated" else logits), gates
 
-    def _judge(
+    def _batched(
         self, phrases: Sequence[Phrase], pairs: np.ndarray, finish: Callable[[Arrays], list[np.ndarray]]
     ) -> list[np.ndarray]:
         """`finish` takes each batch's outputs of the language network. Its own are joined."""
         rows: dict[str, int] = {}
         words, layouts = phrase_arrays(phrases, rows)
         vectors, known = word_tables(rows, self._word_vector, self.weights.vocabulary)
-        written = {"vectors": vectors, "known": known}
 
-        def paraphrase_scorer(start: int) -> list[np.ndarray]:
+        def run_batch(start: int) -> list[np.ndarray]:
             batch = pairs[start : start + PAIRS_A_BATCH]
             # Only the phrases that the batch names are read again for it.
             named, among_named = np.unique(batch, return_inverse=True)
             own = {"words": words[named], "layouts": layouts[named], "pairs": among_named.reshape(-1, 2)}
-            alike = likenesses([phrases[index] for index in named], own["pairs"])
-            worded, logits = self._run("language", written | own | {"likenesses": alike})
-            return finish({"worded": worded, "worded_logits": logits, "pairs": batch})
+            own["likenesses"] = lexical_features([phrases[index] for index in named], own["pairs"])
+            features, logits = self._session("language").run(None, own | {"vectors": vectors, "known": known})
+            return finish({"worded": features, "worded_logits": logits, "pairs": batch})
 
         starts = range(0, len(pairs), PAIRS_A_BATCH)
         with ThreadPoolExecutor(min(self._threads, MOST_THREADS)) as pool:
-            outputs = list((pool.map if len(starts) > 1 else map)(paraphrase_scorer, starts))
+            outputs = list((pool.map if len(starts) > 1 else map)(run_batch, starts))
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
-
-    def _run(self, name: str, arrays: Arrays) -> list[np.ndarray]:
-        return self._session(name).run(None, arrays)

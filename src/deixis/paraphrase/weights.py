@@ -37,12 +37,13 @@ class ParaphraseWeights:
     shift: float = 0.0
     """With `scale`, it calibrates the gated network's logit."""
 
+    def variants(self) -> list[Variant]:
+        """Training also writes two ablations for `evaluate`, which the shipped weights lack."""
+        return [each for each in VARIANTS if each == "gated" or (self.folder / f"{each}.onnx").exists()]
+
     def save(self) -> None:
-        card = (
-            {"format": FORMAT, "checksums": checksums_of_trained(self.folder, GRAPHS)}
-            | listed([EMBEDDING])
-            | asdict(self)
-        )
+        card = {"format": FORMAT, "checksums": checksums_of_trained(self.folder, GRAPHS)}
+        card |= listed([EMBEDDING]) | asdict(self)
         del card["folder"]
         with replacing(self.folder / CARD) as scratch:
             scratch.write_text(json.dumps(card) + "\n", encoding="utf-8")

@@ -9,7 +9,7 @@ from deixis.paraphrase.phrases import Phrase
 
 WORDS_BEFORE, WORDS_AFTER = 10, 14  # of a caption, around the phrase
 NEXT_WORDS = 5
-LIKENESSES = 14
+LEXICAL_FEATURES = 14
 
 WordVector = Callable[[str], np.ndarray]
 
@@ -41,14 +41,14 @@ def word_tables(
     return vectors, np.array([vocabulary.get(word, 0) for word in words], np.int64)
 
 
-def likenesses(phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
-    """How alike each pair (P, 2) is as written, (P, LIKENESSES). It holds for words that training never saw."""
-    parts = [_Parts(phrase) for phrase in phrases]
-    rows = [_likeness(parts[first], parts[second]) for first, second in pairs.tolist()]
-    return np.array(rows, np.float32).reshape(-1, LIKENESSES)
+def lexical_features(phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
+    """Word overlaps (P, LEXICAL_FEATURES) of each pair (P, 2). They hold for words that training never saw."""
+    parts = [_WordSets(phrase) for phrase in phrases]
+    rows = [_compare(parts[first], parts[second]) for first, second in pairs.tolist()]
+    return np.array(rows, np.float32).reshape(-1, LEXICAL_FEATURES)
 
 
-class _Parts:
+class _WordSets:
     """A phrase's content words, and those of its caption."""
 
     def __init__(self, phrase: Phrase) -> None:
@@ -60,7 +60,7 @@ class _Parts:
         self.rest = set(self.caption[: phrase.start] + self.caption[phrase.end :]) - FUNCTION_WORDS
 
 
-def _likeness(one: _Parts, other: _Parts) -> tuple[float, ...]:
+def _compare(one: _WordSets, other: _WordSets) -> tuple[float, ...]:
     shared = len(one.name & other.name)
     as_named = (
         shared / (len(one.name) + len(other.name) - shared or 1),

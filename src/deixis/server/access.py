@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
+from pathlib import PurePosixPath
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -28,6 +29,16 @@ HEADERS = {
 }
 # Swagger UI starts from an inline script, in a page that holds nobody's text.
 DOCS_HEADERS = HEADERS | {"Content-Security-Policy": POLICY.format(code="'self' 'unsafe-inline'")}
+# Starlette's content types follow Windows' registry, which may call a script plain text. No browser would run that.
+TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".jpg": "image/jpeg",
+    ".js": "text/javascript; charset=utf-8",
+    ".md": "text/plain; charset=utf-8",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+}
 _HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d+)?", re.ASCII)
 
 
@@ -76,7 +87,7 @@ class Access:
 
 @dataclass
 class AccessMiddleware:
-    """Middleware that checks each request's site, and adds `HEADERS` to each reply."""
+    """Middleware that checks each request's site, and sets each reply's `HEADERS` and content type."""
 
     app: ASGIApp
     access: Access
@@ -84,7 +95,11 @@ class AccessMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_confined(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(DOCS_HEADERS if scope["path"] == "/docs" else HEADERS)
+                headers, path = MutableHeaders(scope=message), scope["path"]
+                headers.update(DOCS_HEADERS if path == "/docs" else HEADERS)
+                suffix = ".html" if path == "/" else PurePosixPath(path).suffix
+                if message["status"] == 200 and suffix in TYPES:
+                    headers["Content-Type"] = TYPES[suffix]
             await send(message)
 
         app = self.app

@@ -11,7 +11,7 @@ from deixis.server import response_models
 from deixis.server.intake import PHOTO_BYTES, JsonRoute, UploadRoute, too_large
 from deixis.server.replies import Json
 from deixis.server.request_models import Find, FindOnce, Grouping, Same, Upload
-from deixis.server.scenes import Held, see_file
+from deixis.server.scenes import CachedScene, see_file
 from deixis.server.service import Service, Serving
 from deixis.vision.scene import Scene
 
@@ -34,27 +34,27 @@ async def find_once(form: Annotated[FindOnce, File()], service: Serving) -> Json
 
 
 @scenes.post("/find", response_model=response_models.Answer)
-async def find(scene_id: str, question: Find, service: Serving) -> Json:
+async def find(scene_id: str, body: Find, service: Serving) -> Json:
     """Point at what the text describes. When it is not there, `matches` is empty."""
     scene = service.scenes.get(scene_id).scene
-    return await service.phrases.run(lambda: _found(service.model, scene, question))
+    return await service.phrases.run(lambda: _found(service.model, scene, body))
 
 
 @scenes.post("/same", response_model=response_models.Comparison)
-async def same(scene_id: str, question: Same, service: Serving) -> Json:
+async def same(scene_id: str, body: Same, service: Serving) -> Json:
     """Tell whether two phrases name the same thing."""
     scene = service.scenes.get(scene_id).scene
     comparison = await service.phrases.run(
-        lambda: service.model.compare(scene, question.first, question.second, context=question.context)
+        lambda: service.model.compare(scene, body.first, body.second, context=body.context)
     )
     return Json(scene.heading() | comparison.to_dict())
 
 
 @scenes.post("/group", response_model=list[response_models.Group])
-async def group(scene_id: str, question: Grouping, service: Serving) -> Json:
+async def group(scene_id: str, body: Grouping, service: Serving) -> Json:
     """Group phrases by what they name."""
     scene = service.scenes.get(scene_id).scene
-    groups = await service.batches.run(lambda: service.model.group(scene, question.texts, captions=question.captions))
+    groups = await service.batches.run(lambda: service.model.group(scene, body.texts, captions=body.captions))
     return Json([scene.heading() | each.to_dict() for each in groups])
 
 
@@ -78,24 +78,24 @@ async def forget(scene_id: str, service: Serving) -> None:
     del service.scenes.held[scene_id]
 
 
-def created(service: Service, held: Held) -> Json:
+def created(service: Service, held: CachedScene) -> Json:
     scene_id = service.scenes.add(held)
     return Json(_summary(scene_id, held.scene), 201, {"Location": f"/api/scenes/{scene_id}"})
 
 
-async def _see(service: Service, photo: UploadFile, *, with_picture: bool = False) -> Held:
+async def _see(service: Service, photo: UploadFile, *, with_picture: bool = False) -> CachedScene:
     name = photo.filename or None
     if (photo.size or 0) > PHOTO_BYTES:
         raise too_large(name or "the photo", PHOTO_BYTES)
     return await service.photos.run(lambda: see_file(service.model, photo.file, name, with_picture=with_picture))
 
 
-def _found(model: Model, scene: Scene, question: Find) -> Json:
-    answer = model.find(scene, question.text, limit=None if question.all else 1, min_confidence=question.min_confidence)
+def _found(model: Model, scene: Scene, body: Find) -> Json:
+    answer = model.find(scene, body.text, limit=None if body.all else 1, min_confidence=body.min_confidence)
     found = answer.to_dict()
-    if question.closest:
+    if body.closest:
         found |= {"closest": answer.closest and answer.closest.to_dict(), "ambiguous": answer.ambiguous}
-    if question.explain:
+    if body.explain:
         found["explanation"] = describe(answer)
     return Json(found)
 

@@ -1,4 +1,4 @@
-"""Puts the routes together."""
+"""Puts the routes together, and serves the page's files."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +12,6 @@ from fastapi_offline import FastAPIOffline
 from deixis.model import Model
 from deixis.server import api, response_models, searching
 from deixis.server.access import Access, AccessMiddleware
-from deixis.server.content_types import FixedContentTypes
 from deixis.server.intake import MIB
 from deixis.server.label_studio import backend
 from deixis.server.label_studio.fetching import LabelStudio
@@ -46,7 +45,6 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = Service(model, access, index, cache_bytes)
-    app.add_middleware(FixedContentTypes)
     app.add_middleware(AccessMiddleware, access=access)
     explain_refusals(app)
     # This only tells the docs of the token. The routes' class checks it, before the body is read.

@@ -46,14 +46,14 @@ class JsonRoute(APIRoute):
 
 
 class UploadRoute(JsonRoute):
-    """Admits a form with one photo, while there is a place for it. Beyond 1 MiB the photo waits on disk."""
+    """Admits a form with one photo, while there is a slot for it. Beyond 1 MiB the photo waits on disk."""
 
     async def take_in(self, request: Request, handle: Handler) -> Response:
         _check_type(request, "multipart/form-data", "curl -F photo=@FILE")
-        places = request.app.state.service.uploads
-        request = _limited(request, "the photo", PHOTO_BYTES + FIELD_BYTES, places.awaited)
-        await places.make_room()
-        with places:
+        slots = request.app.state.service.uploads
+        request = _limited(request, "the photo", PHOTO_BYTES + FIELD_BYTES, slots.awaited)
+        await slots.make_room()
+        with slots:
             try:
                 async with request.form(max_files=1, max_fields=FIELDS, max_part_size=FIELD_BYTES):
                     return await handle(request)

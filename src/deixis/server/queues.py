@@ -14,7 +14,7 @@ POLL_SECONDS = 0.05
 Result = TypeVar("Result")
 
 
-class Places:
+class Slots:
     """Lets in a fixed number of requests at a time. Only the event loop may use it."""
 
     def __init__(self, what: str, count: int) -> None:
@@ -30,8 +30,8 @@ class Places:
         self.taken -= 1
 
 
-class UploadPlaces(Places):
-    """When all are taken, an upload that has stalled loses its place to a new one."""
+class UploadSlots(Slots):
+    """When all are taken, an upload that has stalled loses its slot to a new one."""
 
     def __init__(self, what: str, count: int) -> None:
         super().__init__(what, count)
@@ -51,11 +51,11 @@ class UploadPlaces(Places):
             await asyncio.sleep(POLL_SECONDS)
 
 
-class Lane:
-    def __init__(self, what: str, *, threads: int, places: int) -> None:
-        self.places = Places(what, places)
+class WorkerPool:
+    def __init__(self, what: str, *, threads: int, slots: int) -> None:
+        self.slots = Slots(what, slots)
         self._threads = ThreadPoolExecutor(threads, f"deixis {what}")
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        with self.places:
+        with self.slots:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)

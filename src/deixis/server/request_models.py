@@ -15,18 +15,18 @@ class RequestBody(BaseModel):
 
 class Upload(RequestBody):
     photo: UploadFile
-    """JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP, of up to 64 MiB and 250 megapixels."""
+    """JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP, of up to 64 MiB, 250 megapixels and 1,000,000 pixels a side."""
     picture: bool = False
     """Keep a picture of up to 1600 pixels a side, in place of the small preview."""
 
 
-class Described(RequestBody):
+class TextQuery(RequestBody):
     text: str = Field(examples=["the spoon on the saucer"])
     min_confidence: float | None = Field(None, ge=0, le=1, examples=[None])
     """Keep exactly the matches that reach it; 0 always chooses. By default the model judges what is there."""
 
 
-class Find(Described):
+class Find(TextQuery):
     all: bool = False
     """Give all that fit, not the best one."""
     closest: bool = False
@@ -52,7 +52,7 @@ class Grouping(RequestBody):
     """The texts are whole captions: group their noun phrases."""
 
 
-class Search(Described):
+class Search(TextQuery):
     limit: int = Field(20, ge=1, le=MAX_HITS)
     links: bool = False
     """Add `picture` and `open` to each hit."""

@@ -7,16 +7,16 @@ from typing_extensions import TypedDict  # pydantic cannot read typing's before 
 
 
 @with_config(ConfigDict(extra="forbid", use_attribute_docstrings=True))
-class Shape(TypedDict):
+class ResponseBody(TypedDict):
     pass
 
 
-class Refusal(Shape):
+class Refusal(ResponseBody):
     detail: str
     """One line that names the cause."""
 
 
-class Health(Shape):
+class Health(ResponseBody):
     status: Literal["ok"]
     version: str
     index: bool
@@ -24,7 +24,7 @@ class Health(Shape):
     token_required: bool
 
 
-class Photo(Shape):
+class Photo(ResponseBody):
     image: str | None
     """The file's name."""
     width: int
@@ -38,7 +38,7 @@ class Scene(Photo):
     """Where to GET the photo as an upright JPEG."""
 
 
-class Match(Shape):
+class Match(ResponseBody):
     xyxy: tuple[float, float, float, float]
     """In pixels of the upright photo."""
     confidence: float
@@ -62,7 +62,7 @@ class Answer(Matches):
     """The parse, and each step's gates and edges."""
 
 
-class Gates(Shape):
+class Gates(ResponseBody):
     language: float
     vision: float
 

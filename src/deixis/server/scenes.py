@@ -20,7 +20,7 @@ OBJECT_BYTES = 4096  # Python's own objects around a scene's arrays
 
 
 @dataclass(frozen=True)
-class Held:
+class CachedScene:
     scene: Scene
     picture: bytes = b""
     """A JPEG that is sharper than the scene's preview, if one was asked for."""
@@ -30,35 +30,35 @@ class Held:
         return arrays + len(self.scene.preview) + len(self.picture) + len(self.scene.name or "") + OBJECT_BYTES
 
 
-class Scenes:
+class SceneCache:
     """Drops the least recently used beyond `most_bytes`, but never the newest. Only the event loop may use it."""
 
     def __init__(self, most_bytes: int) -> None:
-        self.held: LRUCache[str, Held] = LRUCache(most_bytes, lambda held: min(held.size(), most_bytes))
+        self.held: LRUCache[str, CachedScene] = LRUCache(most_bytes, lambda held: min(held.size(), most_bytes))
         self._secret = secrets.token_bytes(32)
 
     def id_for(self, source: str) -> str:
         """The same id for the same source, which nobody else can work out."""
         return hmac.digest(self._secret, source.encode(), "sha256").hex()
 
-    def add(self, held: Held) -> str:
+    def add(self, held: CachedScene) -> str:
         """The new id cannot be guessed, and tells nothing of the photo."""
         self.held[scene_id := secrets.token_hex(16)] = held
         return scene_id
 
-    def get(self, scene_id: str) -> Held:
+    def get(self, scene_id: str) -> CachedScene:
         if scene_id not in self.held:
             raise HTTPException(404, f"scene {scene_id[:40]!r} is unknown or has expired; upload the photo again.")
         return self.held[scene_id]
 
 
-def see_file(model: Model, file: IO[bytes], name: str | None, *, with_picture: bool = False) -> Held:
+def see_file(model: Model, file: IO[bytes], name: str | None, *, with_picture: bool = False) -> CachedScene:
     """`name` is the sender's text: it labels the scene and any refusal, and is never opened."""
     try:
         scene = replace(model.see(file), name=name)
         if not with_picture:
-            return Held(scene)
-        return Held(scene, as_jpeg(read_photo(file, min_pixels=pixels_for(PICTURE_SIDE)).image, PICTURE_SIDE))
+            return CachedScene(scene)
+        return CachedScene(scene, as_jpeg(read_photo(file, min_pixels=pixels_for(PICTURE_SIDE)).image, PICTURE_SIDE))
     except DeixisError as error:
         cause = str(error).partition(": ")[2]
     # Out here, so that no traceback keeps a half-decoded photo alive while the next one is read.

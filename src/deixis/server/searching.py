@@ -11,7 +11,7 @@ from deixis.server.api import created
 from deixis.server.intake import JsonRoute
 from deixis.server.replies import Json
 from deixis.server.request_models import Search
-from deixis.server.scenes import PICTURE_SIDE, Held, as_jpeg, pixels_for
+from deixis.server.scenes import PICTURE_SIDE, CachedScene, as_jpeg, pixels_for
 from deixis.server.service import Service, Serving
 
 if TYPE_CHECKING:
@@ -25,11 +25,11 @@ router = APIRouter(route_class=JsonRoute)
 
 
 @router.post("/search", response_model=list[response_models.Hit])
-async def search(question: Search, service: Serving) -> Json:
+async def search(body: Search, service: Serving) -> Json:
     """The photos and video frames of the index that hold what the text describes, best first."""
     index = _index(service)
-    hits = await service.batches.run(lambda: index.search(question.text, question.limit, question.min_confidence))
-    return Json([hit.to_dict() | (_links(hit.key) if question.links else {}) for hit in hits])
+    hits = await service.batches.run(lambda: index.search(body.text, body.limit, body.min_confidence))
+    return Json([hit.to_dict() | (_links(hit.key) if body.links else {}) for hit in hits])
 
 
 @router.get("/hits/{key}/picture", response_class=Response, responses=response_models.JPEG)
@@ -44,8 +44,8 @@ async def open_hit(key: Key, service: Serving) -> Json:
     """Take a hit's scene from the index, to ask more about it."""
     index = _index(service)
 
-    def read() -> Held:
-        return Held(picture=_picture(index, key, PICTURE_SIDE), scene=index.scene(key))
+    def read() -> CachedScene:
+        return CachedScene(picture=_picture(index, key, PICTURE_SIDE), scene=index.scene(key))
 
     return created(service, await service.photos.run(read))
 

@@ -6,8 +6,8 @@ from fastapi import Depends, Request
 
 from deixis.model import Model
 from deixis.server.access import Access
-from deixis.server.queues import Lane, UploadPlaces
-from deixis.server.scenes import Scenes
+from deixis.server.queues import UploadSlots, WorkerPool
+from deixis.server.scenes import SceneCache
 
 if TYPE_CHECKING:
     from deixis.index.core import Index
@@ -18,13 +18,13 @@ UPLOADS = 16
 class Service:
     def __init__(self, model: Model, access: Access, index: "Index | None", cache_bytes: int) -> None:
         self.model, self.access, self.index = model, access, index
-        self.scenes = Scenes(cache_bytes)
-        self.uploads = UploadPlaces("uploads", UPLOADS)  # taken before the first byte of a body is read
+        self.scenes = SceneCache(cache_bytes)
+        self.uploads = UploadSlots("uploads", UPLOADS)  # taken before the first byte of a body is read
         # One thread each: the backbone uses every core by itself, and a decoded photo can take a gigabyte.
-        self.photos = Lane("photos", threads=1, places=2 * UPLOADS)
-        self.pictures = Lane("pictures", threads=1, places=256)
-        self.phrases = Lane("phrases", threads=2, places=256)
-        self.batches = Lane("searches and groupings", threads=2, places=32)
+        self.photos = WorkerPool("photos", threads=1, slots=2 * UPLOADS)
+        self.pictures = WorkerPool("pictures", threads=1, slots=256)
+        self.phrases = WorkerPool("phrases", threads=2, slots=256)
+        self.batches = WorkerPool("searches and groupings", threads=2, slots=32)
 
 
 async def _service(request: Request) -> Service:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.datasets.entities.phrases import find_photos, read_phrases
+from deixis.datasets.entities.reader import find_photos, read_phrases
 from deixis.datasets.example import Example
 from deixis.errors import DeixisError
 

@@ -1,7 +1,6 @@
 """One evaluation of a split: on all of its pairs by words alone, and on those whose photos are at hand."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from deixis.datasets import Example
 from deixis.datasets.entities.pairs import read_photos
 from deixis.errors import DeixisError
-from deixis.evaluation.paraphrase.pairs import Trials, run_with_photos, run_without_photos
-from deixis.evaluation.paraphrase.plot import f1_plot
-from deixis.evaluation.paraphrase.scores import verdicts
+from deixis.evaluation.paraphrase.pairs import ScoredPairs, score_pairs
+from deixis.evaluation.paraphrase.scores import decisions, f1_by_iou
+from deixis.evaluation.plots import f1_plot
 from deixis.evaluation.run import Outputs
 from deixis.model import Model
 from deixis.progress import tell
@@ -20,12 +19,8 @@ from deixis.storage import marked
 PLOT, PLOT_MARK = "f1-by-iou.svg", b"<!-- deixis drawing -->\n"
 
 Photos = Sequence[Sequence[Example]]
-
-
-@dataclass(frozen=True)
-class PairEvaluation:
-    trials: Trials
-    decided: dict[str, np.ndarray]
+PairEvaluation = tuple[ScoredPairs, dict[str, np.ndarray]]
+"""The pairs, and each method's decisions."""
 
 
 def evaluate_paraphrases(
@@ -44,19 +39,20 @@ def evaluate_paraphrases(
     photos = read_photos(folder, split, images)
     val = photos if split == "val" else read_photos(folder, "val", images)
 
-    def evaluate(run: Callable[[Model, Photos], Trials], photos: Photos, val: Photos) -> PairEvaluation:
-        trials = run(model, photos)
-        if split == "val" and len(set(trials.photo)) < 2:
+    def evaluate(photos: Photos, val: Photos, with_photos: bool) -> PairEvaluation:
+        pairs = score_pairs(model, photos, with_photos)
+        if split == "val" and len(set(pairs.photo)) < 2:
             raise DeixisError(f"{folder}: val has pairs on one photo alone; choosing a threshold needs another.")
-        return PairEvaluation(trials, verdicts(trials, None if split == "val" else run(model, val)))
+        return pairs, decisions(pairs, None if split == "val" else score_pairs(model, val, with_photos))
 
-    evaluations = {"without_photos": evaluate(run_without_photos, photos, val)}
+    evaluations = {"without_photos": evaluate(photos, val, with_photos=False)}
     seen, val_seen = ([mentions for mentions in each if mentions[0].image] for each in (photos, val))
     if seen and val_seen:
-        evaluations["with_photos"] = evaluate(run_with_photos, seen, val_seen)
+        evaluations["with_photos"] = evaluate(seen, val_seen, with_photos=True)
     show(evaluations)
-    if out.report and (shown := evaluations.get("with_photos")):
-        guard.write(out.report / PLOT, [PLOT_MARK, f1_plot(shown.trials, shown.decided).encode()], marked(PLOT_MARK))
+    if out.report and "with_photos" in evaluations:
+        plot = f1_plot(*f1_by_iou(*evaluations["with_photos"]))
+        guard.write(out.report / PLOT, [PLOT_MARK, plot.encode()], marked(PLOT_MARK))
         tell(f"wrote {out.report / PLOT}")
     elif out.report:
         tell("no plot: this split has no photos")

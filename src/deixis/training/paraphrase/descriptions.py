@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from deixis.datasets import Example
-from deixis.evaluation.paraphrase.mentions import phrase_of
+from deixis.evaluation.paraphrase.pairs import phrase_of
 from deixis.language.grammar import FUNCTION_WORDS
 
 APART = 0.15  # of the frame's side

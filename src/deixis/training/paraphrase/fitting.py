@@ -1,6 +1,9 @@
-"""The loop that both stages of training share."""
+"""The settings and the loop that both stages of training share."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -8,10 +11,38 @@ import torch
 from torch import Tensor, nn
 
 from deixis.progress import track
+from deixis.training.configuring import blaming, check_types, read_table
 from deixis.training.engine.optimisers import WARM_UP, optimisers_for, take_step
-from deixis.training.paraphrase.settings import Settings
 
 Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class ParaphraseSettings:
+    """The defaults are those of the shipped weights."""
+
+    language_epochs: float = 11.0
+    fusion_epochs: float = 10.0
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.3
+    dropout: float = 0.25
+    fusion_dropout: float = 0.15
+    absent_weight: float = 0.4
+    """Of a pair with an absent thing, against 1 for the others."""
+    seed: int = 0
+
+
+def read_settings(config: Path | None) -> ParaphraseSettings:
+    with blaming(config, "paraphrases"):
+        settings = ParaphraseSettings(**read_table(config))
+        check_types(settings)
+        if not all(0 <= value < math.inf for value in astuple(settings)):
+            raise ValueError("every value must be a number from 0")
+        if not (settings.language_epochs and settings.fusion_epochs and settings.learning_rate):
+            raise ValueError("epochs and learning_rate must be positive")
+        if max(settings.dropout, settings.fusion_dropout) >= 1:
+            raise ValueError("a dropout must be below 1")
+    return settings
 
 
 def fit(
@@ -20,7 +51,7 @@ def fit(
     loss_of: Callable[[list[Item]], Tensor],
     epochs: float,
     batch: int,
-    settings: Settings,
+    settings: ParaphraseSettings,
 ) -> None:
     """Leaves the weights rounded to float16, which halves their files once compressed."""
     rng = np.random.default_rng(settings.seed)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,21 +11,21 @@ from torch import Tensor
 
 from deixis.datasets import Example
 from deixis.encoders.owlvit.text_tower import TextTower
-from deixis.evaluation.paraphrase.mentions import phrase_of
+from deixis.evaluation.paraphrase.pairs import phrase_of
+from deixis.networks.export import export
 from deixis.networks.phrase_pairs import PhrasePairs
 from deixis.paraphrase.word_features import WordVector, word_tables
 from deixis.progress import track
 from deixis.training.engine.optimisers import has_bfloat16
-from deixis.training.paraphrase.fitting import fit, pair_loss
-from deixis.training.paraphrase.settings import Settings
-from deixis.training.paraphrase.texts import Text, language_inputs, text_of, thinned
+from deixis.training.paraphrase.fitting import ParaphraseSettings, fit, pair_loss
+from deixis.training.paraphrase.texts import AXES, TextSample, language_inputs, subsample_easy, text_sample
 
 VOCABULARY = 8000
-TEXTS_A_BATCH = 192
+BATCH_SIZE = 192
 
 
 @dataclass(frozen=True)
-class Language:
+class LanguageModel:
     network: PhrasePairs
     vocabulary: dict[str, int]
 
@@ -33,32 +34,42 @@ class Language:
         return torch.from_numpy(vectors), torch.from_numpy(known)
 
 
-def read_texts(photos: Sequence[Sequence[Example]]) -> tuple[list[Text], list[str]]:
+def read_texts(photos: Sequence[Sequence[Example]]) -> tuple[list[TextSample], list[str]]:
     """Each photo's phrases without and with their captions, and the words that their numbers stand for."""
     rows: dict[str, int] = {}
     texts = [
-        text_of(mentions, [phrase_of(each, in_caption) for each in mentions], rows)
+        text_sample(mentions, [phrase_of(each, in_caption) for each in mentions], rows)
         for mentions in track(photos, "Reading captions")
         for in_caption in (False, True)
     ]
     return [text for text in texts if not text.is_easy.all()], list(rows)
 
 
-def train_language(texts: Sequence[Text], words: Sequence[str], tower: TextTower, settings: Settings) -> Language:
+def train_language(
+    texts: Sequence[TextSample], words: Sequence[str], tower: TextTower, settings: ParaphraseSettings
+) -> LanguageModel:
     counts = Counter(row for text in texts for row in set(text.words.ravel().tolist()))
     vocabulary = {words[row]: number for number, (row, _) in enumerate(counts.most_common(VOCABULARY), 1)}
     torch.manual_seed(settings.seed)
-    meanings = torch.from_numpy(np.concatenate(tower.embed([[word] for word in vocabulary])))
-    language = Language(PhrasePairs(meanings, settings.dropout), vocabulary)
+    pretrained = torch.from_numpy(np.concatenate(tower.embed([[word] for word in vocabulary])))
+    language = LanguageModel(PhrasePairs(pretrained, settings.dropout), vocabulary)
     tables, rng = language.word_tables(words, tower.word_vector), np.random.default_rng(settings.seed)
     in_bfloat16 = has_bfloat16("cpu")
 
-    def loss_of(batch: list[Text]) -> Tensor:
-        kept, weights = thinned(batch, rng)
+    def loss_of(batch: list[TextSample]) -> Tensor:
+        kept, weights = subsample_easy(batch, rng)
         with torch.autocast("cpu", enabled=in_bfloat16):
-            _, logits = language.network(**language_inputs(batch, kept, *tables))
+            _, logits = language.network(*language_inputs(batch, kept, *tables).values())
         return pair_loss(logits, np.concatenate([text.same for text in batch])[kept], weights)
 
-    fit(language.network, texts, loss_of, settings.language_epochs, TEXTS_A_BATCH, settings)
+    fit(language.network, texts, loss_of, settings.language_epochs, BATCH_SIZE, settings)
     language.network.finish()
     return language
+
+
+def export_language(
+    language: LanguageModel, example: TextSample, words: Sequence[str], word_vector: WordVector, folder: Path
+) -> None:
+    tables = language.word_tables(words[: example.words.max() + 1], word_vector)
+    inputs = language_inputs([example], np.ones(len(example.pairs), bool), *tables)
+    export(language.network, inputs, AXES, ["worded", "worded_logits"], folder / "language.onnx")

@@ -11,7 +11,7 @@ from deixis.bundle import copy_finder
 from deixis.datasets import Example
 from deixis.datasets.entities.pairs import read_photos
 from deixis.errors import DeixisError
-from deixis.evaluation.paraphrase.pairs import GATED, WITH_CAPTIONS, run_with_photos
+from deixis.evaluation.paraphrase.pairs import GATED, WITH_CAPTIONS, score_pairs
 from deixis.grounding.weights import DEFAULT
 from deixis.model import Model, load
 from deixis.paraphrase.scorer import ParaphraseScorer
@@ -19,11 +19,10 @@ from deixis.paraphrase.weights import FOLDER, VARIANTS, ParaphraseWeights
 from deixis.progress import tell
 from deixis.storage import is_vacant
 from deixis.training.calibrating import fit_logistic
-from deixis.training.data.hold_out import is_held_out
-from deixis.training.paraphrase.exporting import export_fusion, export_language
-from deixis.training.paraphrase.fusion import lessons_of, sight_photos, train_fusion
-from deixis.training.paraphrase.language import read_texts, train_language
-from deixis.training.paraphrase.settings import read_settings
+from deixis.training.data.splits import is_held_out
+from deixis.training.paraphrase.fitting import read_settings
+from deixis.training.paraphrase.fusion import export_fusion, fusion_samples, ground_mentions, train_fusion
+from deixis.training.paraphrase.language import export_language, read_texts, train_language
 
 
 def train_paraphrases(
@@ -37,7 +36,7 @@ def train_paraphrases(
 ) -> None:
     """The photos that the finder held out train the fusion, and all other captions the language.
 
-    So the gates meet both the words and the sightings as they will be on new photos, mistakes included.
+    So the gates meet both the words and the boxes as they will be on new photos, mistakes included.
     """
     settings = read_settings(config)
     settings = settings if seed is None else replace(settings, seed=seed)
@@ -59,22 +58,22 @@ def train_paraphrases(
     torch.set_num_threads(threads or torch.get_num_threads())
     word_vector = finder.text_tower.word_vector
     language = train_language(texts, words, finder.text_tower, settings)
-    lessons = lessons_of(list(sight_photos(finder, unseen, settings.seed)), language, word_vector)
-    if not lessons:
+    samples = fusion_samples(list(ground_mentions(finder, unseen, settings.seed)), language, word_vector)
+    if not samples:
         raise DeixisError(f"{data}: the held-out photos have no pairs; they need several captions each.")
-    fusions = [train_fusion(lessons, variant, settings) for variant in VARIANTS]
+    fusions = [train_fusion(samples, variant, settings) for variant in VARIANTS]
 
     weights = ParaphraseWeights(out / FOLDER, asdict(settings), language.vocabulary)
     export_language(language, texts[0], words, word_vector, weights.folder)
     for fusion in fusions:
-        export_fusion(fusion, lessons[0], weights.folder)
+        export_fusion(fusion, samples[0], weights.folder)
     (_calibrated(weights, finder, val) if val else weights).save()
     copy_finder(DEFAULT, out)
 
 
 def _calibrated(weights: ParaphraseWeights, finder: Model, val: Sequence[Sequence[Example]]) -> ParaphraseWeights:
     finder.paraphrase_scorer = ParaphraseScorer(weights, finder.text_tower.word_vector)
-    trials = run_with_photos(finder, val)
-    chances = np.concatenate([trials.scores[GATED], trials.scores[GATED + WITH_CAPTIONS]]).clip(1e-9, 1 - 1e-9)
-    scale, shift = fit_logistic(np.log(chances / (1 - chances)), np.tile(trials.same, 2))
+    scored = score_pairs(finder, val, with_photos=True)
+    chances = np.concatenate([scored.scores[GATED], scored.scores[GATED + WITH_CAPTIONS]]).clip(1e-9, 1 - 1e-9)
+    scale, shift = fit_logistic(np.log(chances / (1 - chances)), np.tile(scored.same, 2))
     return replace(weights, scale=scale, shift=shift)

@@ -1,32 +1,21 @@
 """Join captions, boxes and photos into examples."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
 from deixis.datasets.coco import AnnotatedPhoto
-from deixis.datasets.entities.annotations import Annotation, parse_annotation
 from deixis.datasets.entities.captions import parse_captions
 from deixis.datasets.entities.release import LAYOUT, Release
-from deixis.datasets.example import Example
+from deixis.datasets.example import Box, Example
 from deixis.errors import DeixisError
 
 _SPLITS = ("train", "val", "test")
 _PHOTO_FOLDERS = ("photos", "flickr30k-images", "flickr30k_images")
-_PHOTO_ENDINGS = {
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".webp",
-    ".heic",
-    ".heif",
-    ".avif",
-    ".tif",
-    ".tiff",
-    ".gif",
-    ".bmp",
-}
+_PHOTO_ENDINGS = {".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".gif", ".bmp"}
 _NOT_VISUAL = 0
 
 
@@ -65,10 +54,10 @@ def read_entity_boxes(folder: Path, image_ids: Collection[str]) -> dict[str, Ann
     release.load(image_ids.__contains__)
     for image_id in image_ids:
         if release.has(f"Annotations/{image_id}.xml"):
-            annotation = _annotation(release, image_id)
-            boxes = list(dict.fromkeys(box for chain in annotation.boxes_by_chain.values() for box in chain))
+            size, chains = _annotation(release, image_id)
+            boxes = list(dict.fromkeys(box for chain in chains.values() for box in chain))
             corners = np.array(boxes, np.float32).reshape(-1, 4)
-            photos[image_id] = AnnotatedPhoto(annotation.size, corners, ("object",) * len(boxes))
+            photos[image_id] = AnnotatedPhoto(size, corners, ("object",) * len(boxes))
     return photos
 
 
@@ -82,24 +71,39 @@ def find_photos(folder: Path, images: Path | None) -> dict[str, Path]:
     }
 
 
-def _annotation(release: Release, image_id: str) -> Annotation:
-    xml = f"Annotations/{image_id}.xml"
-    return parse_annotation(release.read(xml), source=str(release.folder / xml))
+def _annotation(release: Release, image_id: str) -> tuple[tuple[int, int], dict[int, list[Box]]]:
+    """The photo's size, and the boxes of each chain."""
+    xml, boxes = f"Annotations/{image_id}.xml", defaultdict(list)
+    try:
+        root = ElementTree.fromstring(release.read(xml))
+        size = int(root.findtext("size/width", "")), int(root.findtext("size/height", ""))
+        for thing in root.iterfind("object"):
+            if (corners := thing.find("bndbox")) is None:
+                continue
+            # The files count pixels from 1. Like the authors' loader, take 1 from all four corners.
+            x1, y1, x2, y2 = (float(corners.findtext(tag, "")) - 1 for tag in ("xmin", "ymin", "xmax", "ymax"))
+            for name in thing.iterfind("name"):
+                boxes[int(name.text or "")].append((x1, y1, x2, y2))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise DeixisError(
+            f"{release.folder / xml}: damaged annotation ({error}); restore it from the release."
+        ) from error
+    return size, boxes
 
 
 def _phrases_of_photo(release: Release, image_id: str, split: str, image: Path | None) -> Iterator[Example]:
-    annotation, sentences = _annotation(release, image_id), f"Sentences/{image_id}.txt"
+    (size, chains), sentences = _annotation(release, image_id), f"Sentences/{image_id}.txt"
     captions = parse_captions(release.read(sentences), source=str(release.folder / sentences))
     for caption_number, caption in enumerate(captions, start=1):
         sentence = " ".join(caption.words)
         for mention_number, mention in enumerate(caption.mentions, start=1):
-            if mention.chain != _NOT_VISUAL and mention.chain in annotation.boxes_by_chain:
+            if mention.chain != _NOT_VISUAL and mention.chain in chains:
                 yield Example(
                     id=f"flickr30k/{image_id}/{caption_number}/{mention_number}",
                     image=image,
                     text=" ".join(caption.words[mention.start : mention.end]),
-                    boxes=annotation.boxes_by_chain[mention.chain],
-                    size=annotation.size,
+                    boxes=tuple(chains[mention.chain]),
+                    size=size,
                     merged=True,
                     dataset="flickr30k",
                     split=split,

@@ -8,8 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from deixis.datasets.faults import Faults
-from deixis.datasets.files import read_text
+from deixis.datasets.files import Faults, read_text
 from deixis.errors import DeixisError
 
 Record = dict[str, Any]

@@ -62,7 +62,7 @@ def figures(ms, peak):
     return f"{median} / {high if len(ms) >= 3 else '-'} / {peak:,.0f}"
 
 
-class Doors:
+class Interfaces:
     def __init__(self, url, pid, only):
         self.model, self.only, self.rows = deixis.load(), only, []
         self.connect(url, pid)
@@ -86,59 +86,59 @@ class Doors:
             print(*self.rows[-1], sep=" | ", file=sys.stderr)
 
 
-def one_photo(doors, load):
-    model, photo = doors.model, load.photos["640x480"]
-    scene, route = model.see(photo), f"/scenes/{doors.post('/scenes', files={'photo': photo.read_bytes()})['id']}"
-    model.same(scene, "a warm", "start"), doors.post(f"{route}/same", json={"first": "a warm", "second": "start"})
+def one_photo(bench, load):
+    model, photo = bench.model, load.photos["640x480"]
+    scene, route = model.see(photo), f"/scenes/{bench.post('/scenes', files={'photo': photo.read_bytes()})['id']}"
+    model.same(scene, "a warm", "start"), bench.post(f"{route}/same", json={"first": "a warm", "second": "start"})
 
     def pipeline(path):
         output, peak = process(PEER, *[path] * 4)
         return figures(list(map(float, output.split()[1:])), peak)
 
     for size, path in load.photos.items():
-        doors.row(
+        bench.row(
             f"find, a new photo of {size}",
             lambda path=path: (path, load.text(5)),
             lambda given: model.find(*given),
             lambda given: ["find", *given],
-            lambda given: doors.post("/find", files={"photo": given[0].read_bytes()}, data={"text": given[1]}),
+            lambda given: bench.post("/find", files={"photo": given[0].read_bytes()}, data={"text": given[1]}),
             lambda path=path: pipeline(path),
         )
-    doors.row(
+    bench.row(
         "the peer as a whole process", lambda: photo, peer=lambda: cell(lambda x: process(PEER, x)[1], lambda: photo)
     )
     for count, words in ((1, 2), (1, 20), (1, 200), (30, 6), (1000, 6)):
-        doors.row(
+        bench.row(
             f"find, {count:,} further of {words} words",
             lambda count=count, words=words: [load.text(words) for _ in range(count)],
             lambda texts: model.find_each(scene, texts),
             lambda texts: ["find", photo, *texts],
-            lambda texts: [doors.post(f"{route}/find", json={"text": text}) for text in texts],
+            lambda texts: [bench.post(f"{route}/find", json={"text": text}) for text in texts],
         )
-    doors.row(
+    bench.row(
         "same",
         lambda: load.phrases(2),
         lambda pair: model.same(scene, *pair),
         lambda pair: ["same", photo, *pair],
-        lambda pair: doors.post(f"{route}/same", json={"first": pair[0], "second": pair[1]}),
+        lambda pair: bench.post(f"{route}/same", json={"first": pair[0], "second": pair[1]}),
     )
     for count in (10, 1000):
-        doors.row(
+        bench.row(
             f"group, {count:,} phrases",
             lambda count=count: load.phrases(count),
             lambda texts: model.group(scene, texts),
             lambda texts: ["group", photo, *texts],
-            lambda texts: doors.post(f"{route}/group", json={"texts": texts}),
+            lambda texts: bench.post(f"{route}/group", json={"texts": texts}),
         )
-    doors.row("parse, 200 words", lambda: load.text(200), command=lambda text: ["parse", text])
-    doors.row("--help", lambda: None, command=lambda _: ["--help"])
+    bench.row("parse, 200 words", lambda: load.text(200), command=lambda text: ["parse", text])
+    bench.row("--help", lambda: None, command=lambda _: ["--help"])
 
 
-def folders(doors, load):
-    model = doors.model
+def folders(bench, load):
+    model = bench.model
     for folder, count in load.folders.items():
         index = load.fresh()
-        doors.row(
+        bench.row(
             f"index, {count} photos",
             lambda folder=folder, index=index: (folder, load.fresh() if index.exists() else index),
             lambda given: deixis.Index(given[1], model).update(given[0]),
@@ -148,16 +148,16 @@ def folders(doors, load):
             continue
         with serving("--index", index) as (url, pid):
             opened = deixis.Index(index, model)
-            doors.connect(url, pid)
-            opened.search("a warm start"), doors.post("/search", json={"text": "a warm start"})
-            doors.row(
+            bench.connect(url, pid)
+            opened.search("a warm start"), bench.post("/search", json={"text": "a warm start"})
+            bench.row(
                 f"search, an index of {count}",
                 lambda: load.text(5),
                 opened.search,
                 lambda text, index=index: ["search", text, "--index", index],
-                lambda text: doors.post("/search", json={"text": text, "limit": 10}),
+                lambda text: bench.post("/search", json={"text": text, "limit": 10}),
             )
-        doors.row(
+        bench.row(
             f"label, an index of {count}",
             lambda folder=folder, index=index: (folder, load.phrases(1), load.fresh(".json"), index),
             lambda given: deixis.label(*given[:2], format="coco", out=given[2], index=given[3], model=model),
@@ -165,11 +165,11 @@ def folders(doors, load):
         )
 
 
-def learning(doors, load):
+def training(bench, load):
     rows = load.fresh(".jsonl")
     rows.write_text("\n".join(map(json.dumps, load.rows(20))))
-    doors.row("evaluate, 20 rows", lambda: rows, command=lambda rows: ["evaluate", rows])
-    doors.row("train, 20 rows", load.fresh, command=lambda out: ["train", rows, "--from", "default", "--out", out])
+    bench.row("evaluate, 20 rows", lambda: rows, command=lambda rows: ["evaluate", rows])
+    bench.row("train, 20 rows", load.fresh, command=lambda out: ["train", rows, "--from", "default", "--out", out])
 
 
 def main():
@@ -180,11 +180,12 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, serving() as (url, pid):
-        load, doors = Workload(options.data, Path(scratch), options.folder, options.seed), Doors(url, pid, options.only)
-        for part in (one_photo, folders, learning):
-            part(doors, load)
+        load = Workload(options.data, Path(scratch), options.folder, options.seed)
+        bench = Interfaces(url, pid, options.only)
+        for part in (one_photo, folders, training):
+            part(bench, load)
     title = f"{processor()}, {os.cpu_count()} cores: median ms / 95th percentile / peak MiB"
-    print_table(title, ["", "API", "command", "HTTP", "transformers' pipeline"], doors.rows)
+    print_table(title, ["", "API", "command", "HTTP", "transformers' pipeline"], bench.rows)
 
 
 if __name__ == "__main__":
