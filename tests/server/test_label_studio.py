@@ -195,7 +195,7 @@ def test_what_is_done_is_sent_when_time_runs_out(backend, monkeypatch, capfd):
 def test_what_is_done_is_sent_when_the_server_is_busy(backend, monkeypatch, capfd):
     seen, unseen = ahead(PHOTO, PHOTO)
     assert boxes(predict(backend, [seen]))
-    monkeypatch.setattr(backend.service.photos.places, "count", 0)
+    monkeypatch.setattr(backend.service.photos.slots, "count", 0)
     done, left = predict(backend, [seen, unseen]).json()["results"]
     assert done["result"] and left == []
     assert "1 of 2 tasks are left to do: the server is busy" in capfd.readouterr().err

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from deixis.errors import DeixisError
 from deixis.server.intake import MIB, PHOTO_BYTES
-from deixis.server.queues import Lane
+from deixis.server.queues import WorkerPool
 
 SILENT_SECONDS = 20
 _KEY_ADVICE = "set LABEL_STUDIO_API_KEY to a token from its page Account & Settings"
@@ -22,7 +22,7 @@ class LabelStudio:
         self.url, self._api_key = base, api_key
         self.project_keys: LRUCache[str, str] = LRUCache(1000)
         """The token that each project sent when it connected."""
-        self.downloads = Lane("downloads from Label Studio", threads=4, places=32)
+        self.downloads = WorkerPool("downloads from Label Studio", threads=4, slots=32)
         self._certificates = ssl.create_default_context()
 
     def locate(self, reference: str) -> httpx.URL:
