@@ -2,20 +2,17 @@
 
 import hashlib
 import json
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from deixis.errors import DeixisError
-from deixis.evaluation.parses import (
-    LabelledParse,
-    ParseScores,
-    chunk_f1,
-    read_labelled_parses,
-    read_segmented_captions,
-    score_parses,
-)
 from deixis.language.tagger import Tagger
-from deixis.training.chunker import mine_nouns, train_chunker
+from deixis.training.chunker import mine_nouns, read_segmented_captions, train_chunker
+
+parses = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "parses.py")))
 
 CAPTIONS = """\
 [/EN#1/people A man] in [/EN#2/clothing a red t-shirt] holds [/EN#3/other a cup] .
@@ -43,7 +40,7 @@ def test_training_learns_its_captions_and_repeats_exactly(tmp_path, expressions)
     train_chunker(tmp_path, expressions, first)
     train_chunker(tmp_path, expressions, second)
     assert first.read_bytes() == second.read_bytes()
-    assert chunk_f1(Tagger(first), read_segmented_captions(tmp_path, "train")) == 1
+    assert parses.chunk_f1(Tagger(first), read_segmented_captions(tmp_path, "train")) == 1
 
 
 def test_missing_weights_are_named(tmp_path):
@@ -52,9 +49,9 @@ def test_missing_weights_are_named(tmp_path):
 
 
 def test_scores_count_subjects_and_triples():
-    right = LabelledParse("a woman ' s hat on a table", "made up", 4, ((4, 3, 1), (4, 5, 7)))
-    wrong = LabelledParse("cat under table", "made up", 2, ((2, 1, 0),))
-    assert score_parses([right, wrong]) == ParseScores(2, 1 / 2, 2 / 3, 2 / 3, 1 / 2)
+    right = parses.LabelledParse("a woman ' s hat on a table", "made up", 4, ((4, 3, 1), (4, 5, 7)))
+    wrong = parses.LabelledParse("cat under table", "made up", 2, ((2, 1, 0),))
+    assert parses.score_parses([right, wrong]) == (2, 1 / 2, 2 / 3, 2 / 3, 1 / 2)
 
 
 def test_labels_are_joined_only_with_their_own_text(tmp_path, expressions):
@@ -62,7 +59,7 @@ def test_labels_are_joined_only_with_their_own_text(tmp_path, expressions):
     digest = hashlib.sha256(b"man holding cup").hexdigest()[:12]
     label = {"row": 3, "dataset": "made up", "sha256": digest, "subject": 0, "triples": [[0, 1, 2]]}
     labels.write_text(json.dumps(label))
-    assert read_labelled_parses(labels, expressions) == [LabelledParse("man holding cup", "made up", 0, ((0, 1, 2),))]
+    assert parses.read_labelled_parses(labels, expressions) == [("man holding cup", "made up", 0, ((0, 1, 2),))]
     labels.write_text(json.dumps(label | {"row": 2}))
     with pytest.raises(DeixisError, match="row 2"):
-        read_labelled_parses(labels, expressions)
+        parses.read_labelled_parses(labels, expressions)

@@ -32,7 +32,7 @@ def parse(text: str) -> Expression:
 
 def parse_each(texts: Iterable[str]) -> dict[str, Expression]:
     """By text. Those that `parse` refuses, such as a bare number, are left out."""
-    expressions = {}
+    expressions: dict[str, Expression] = {}
     for text in texts:
         with suppress(DeixisError):
             expressions[text] = expressions.get(text) or parse(text)

@@ -55,10 +55,10 @@ class Study:
 
     def train(self, trial: Trial) -> None:
         """Does nothing if the folder holds this very trial, finished, and resumes it if it was interrupted."""
-        folder, settings = trial.folder, trial.settings
+        folder, settings, record = trial.folder, trial.settings, trial.folder / RECORD
         identity = fingerprint(json.dumps(asdict(settings), sort_keys=True), self.data.fingerprint)
         if (folder / CARD).exists() and not (folder / UNFINISHED).exists():
-            if not (folder / RECORD).exists() or self.record(trial)["identity"] != identity:
+            if not record.exists() or json.loads(record.read_bytes())["identity"] != identity:
                 raise DeixisError(f"{folder}: was trained with other data or settings; choose a new --out.")
             return
         with claimed(folder, settings, self.data.fingerprint):
@@ -69,12 +69,9 @@ class Study:
             trainer = Trainer(network, settings, builder, batches, self.processes)
             save_tensors(trainer.run(folder), folder)
             self.processes.free_memory()
-            with replacing(folder / RECORD) as scratch:
+            with replacing(record) as scratch:
                 scratch.write_text(json.dumps({"identity": identity, "cases": sum(map(len, batches))}))
             Weights(folder, asdict(settings), Calibration(), {}).save(self.data.trained_photos)
-
-    def record(self, trial: Trial) -> dict[str, object]:
-        return json.loads((trial.folder / RECORD).read_bytes())
 
     def network(self, trial: Trial) -> nn.Module:
         return restore(trial.settings.network, trial.folder / TENSORS)

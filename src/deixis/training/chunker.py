@@ -9,17 +9,18 @@ import json
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import pycrfsuite
 import typer
 
-from deixis.evaluation.parses import Segment, read_segmented_captions, tagged
+from deixis.datasets.entities import Caption, read_captions
 from deixis.language.grammar import ARTICLES, ORDINALS
 from deixis.language.lexicon import COLOURS
-from deixis.language.tagger import features
+from deixis.language.tagger import BEGIN, INSIDE, OUTSIDE, features
 from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 from deixis.language.words import split_words
 
@@ -36,6 +37,39 @@ PLACES = (
 QUALIFIERS = (*sorted(ORDINALS), *sorted(COLOURS), "closest", "nearest", "leftmost", "biggest", "partial")
 # Frames in which the captured word can only be a noun.
 NOUN_FRAMES = re.compile(r"(?:left|right|middle|the|a) (\w+)|(?:the |a )?(\w+) on (?:the )?(?:left|right)")
+
+
+class Segment(NamedTuple):
+    """A run of words that is one chunk, or lies between chunks."""
+
+    words: list[str]
+    is_chunk: bool
+
+
+def read_segmented_captions(entities: Path, split: str) -> Iterator[list[Segment]]:
+    """The captions of one split of Flickr30k Entities, in the parser's spelling."""
+    for photo in (entities / f"{split}.txt").read_text().split():
+        yield from map(_segments, read_captions(entities / "Sentences" / f"{photo}.txt"))
+
+
+def _segments(caption: Caption) -> list[Segment]:
+    mention_at = {at: mention.start for mention in caption.mentions for at in range(mention.start, mention.end)}
+    length = len(caption.words) - (caption.words[-1:] == (".",))  # the parser never sees a full stop
+    runs = groupby(range(length), key=mention_at.get)
+    segments = [
+        Segment(split_words(" ".join(caption.words[at] for at in run)), mention is not None) for mention, run in runs
+    ]
+    return [segment for segment in segments if segment.words]
+
+
+def tagged(segments: Iterable[Segment]) -> tuple[list[str], list[str]]:
+    """The words, and the tag of each."""
+    words: list[str] = []
+    tags: list[str] = []
+    for run, is_chunk in segments:
+        words += run
+        tags += [BEGIN] + [INSIDE] * (len(run) - 1) if is_chunk else [OUTSIDE] * len(run)
+    return words, tags
 
 
 def mine_nouns(expressions: Path) -> list[str]:

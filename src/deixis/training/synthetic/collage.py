@@ -23,7 +23,7 @@ Piece = dict[str, np.ndarray]
 LARGEST_ERASED = 0.6  # of the frame: too little would be left
 REGIONS_A_HALF = 56
 CASES_A_HALF = 4
-# Types of Entities whose members are no rivals to each other, or belong to someone.
+# Types of Entities whose members are no distractors to each other, or belong to someone.
 LOOSE_KINDS = {None, "other", "scene", "instruments", "clothing", "bodyparts", "notvisual"}
 # These would mean something else once the photo is one half of a picture.
 SPATIAL = lexicon.POSITIONS | lexicon.DISTANCES | lexicon.FRAME_PARTS
