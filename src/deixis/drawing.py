@@ -76,7 +76,7 @@ def picture_format(path: Path) -> str:
     return PICTURE_FORMATS.get(path.suffix.lower(), "PNG")
 
 
-def photo_ending(width: int, height: int) -> str:
+def photo_suffix(width: int, height: int) -> str:
     """For a copy that must keep its size."""
     return ".jpg" if max(width, height) <= LONGEST_SIDES["JPEG"] else ".png"
 

@@ -14,7 +14,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from deixis import DeixisError, Index
-from deixis.collection import workers
+from deixis.collection import cluster
 from deixis.collection.encoding import MediaItem, encode_files
 from deixis.encoders.groups import BASE_GROUPS
 from deixis.encoders.regions import DETECTION, Regions
@@ -277,8 +277,8 @@ def test_nothing_of_a_deleted_photo_stays_on_the_disk(index, many, monkeypatch):
     assert not on_disk()
 
 
-def test_workers_store_the_same_scenes(model, album, monkeypatch):
-    monkeypatch.setattr(workers, "FILES_PER_WORKER", 1)
+def test_threads_store_the_same_scenes(model, album, monkeypatch):
+    monkeypatch.setattr(cluster, "FILES_PER_THREAD", 1)
     monkeypatch.setattr("deixis.collection.encoding.PREFETCH", 1)
     monkeypatch.setattr(model, "runtime", Runtime(3))
     index, files = Index(model=model), walk(album).files

@@ -1,12 +1,15 @@
-"""Run one function over a folder's files, in this process or on the workers of a Ray cluster."""
+"""Run one function over a folder's files, on this process's threads or on the workers of a Ray cluster."""
 
 import logging
+import os
 import pickle
 import socket
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,12 +20,15 @@ from deixis.extras import require
 from deixis.grounding.weights import DEFAULT, files_in
 from deixis.media.folders import File
 from deixis.model import Model, load
+from deixis.runtime import Runtime
 from deixis.storage import fingerprint
-from deixis.vision.image_encoder import Quality
+from deixis.vision.image_encoder import ImageEncoder, Quality
 
 Result = TypeVar("Result")
 Work = Callable[[Model, Sequence[File]], Iterable[Result]]
 
+MAX_THREADS = 16  # a twentieth of a photo's work holds Python's lock
+FILES_PER_THREAD = 16  # at least, to repay loading the backbone once more
 MAX_BATCH_FILES = 128
 MAX_BATCH_BYTES = 2**29  # a long video is a batch of its own
 BATCHES_PER_WORKER = 8  # at least, so that the workers finish together
@@ -40,6 +46,31 @@ def run(work: Work[Result], model: Model, files: Sequence[File], *, ray: str | N
         return iter(work(model, files))
     check_address(ray)
     return _on_ray(work, model, files, ray) if files else iter(())
+
+
+def on_threads(
+    work: Callable[[Model, Iterable[File]], Generator[Result, None, None]], model: Model, files: Sequence[File]
+) -> Iterator[Result]:
+    """One photo on each core, since all cores on one photo would leave most idle between the backbone's runs.
+
+    Each file's results come in order, but among those of other files.
+    """
+    cores = min(model.runtime.threads or os.cpu_count() or 1, MAX_THREADS)
+    if cores == 1 or model.runtime.device != "cpu" or len(files) < FILES_PER_THREAD * cores:
+        yield from work(model, files)
+        return
+    single_threaded, waiting = copy(model), iter(files)
+    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality)
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
+        threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))
+        running = {threads.submit(next, worker, None): worker for worker in workers}
+        while running:
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                worker = running.pop(done)
+                if (result := done.result()) is not None:
+                    running[threads.submit(next, worker, None)] = worker
+                    yield result
 
 
 def check_address(address: str | None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from deixis.drawing import PALETTE, check_drawing, encode, photo_ending, picture_format, save_drawing, software_of
+from deixis.drawing import PALETTE, check_drawing, encode, photo_suffix, picture_format, save_drawing, software_of
 from deixis.errors import DeixisError
 from deixis.index.hit import Hit
 from deixis.progress import tell
@@ -52,7 +52,7 @@ def save_crops(hits: Sequence[Hit], folder: Path, guard: Guard) -> None:
     for rank, hit in enumerate(hits, 1):
         name = f"{rank:0{len(str(len(hits)))}}-{hit.path.stem[:50]}" + f"-frame{hit.frame}" * (hit.frame is not None)
         for number, crop in enumerate(_crops(hit), 1):
-            path = folder / f"{name}{f'-{number}' * (len(hit.answer.matches) > 1)}{photo_ending(*crop.size)}"
+            path = folder / f"{name}{f'-{number}' * (len(hit.answer.matches) > 1)}{photo_suffix(*crop.size)}"
             guard.write(path, [encode(crop, picture_format(path), CROP)])
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from deixis.collection import cluster
 from deixis.collection.encoding import encode_files
-from deixis.collection.workers import in_workers
 from deixis.index.freshness import StoredScenes
 from deixis.index.manifest import ManifestEntry, manifest
 from deixis.index.schema import file_columns, to_row
@@ -95,7 +94,7 @@ def update(store: Store, model: Model, listing: Listing, every: float | None, ra
     pending = [file for file in listing.files if file.path not in unchanged]
     report = Report(unchanged=len(unchanged), skipped=list(listing.skipped))
 
-    work = partial(in_workers, partial(_rows_of, folder=listing.folder, every=intervals, linked=listing.linked))
+    work = partial(cluster.on_threads, partial(_rows_of, folder=listing.folder, every=intervals, linked=listing.linked))
     results = cluster.run(work, model, pending, ray=ray)
     try:
         for _ in track(_write(results, writer, outdated, report), "Indexing", len(pending)):

@@ -147,7 +147,7 @@ class Output:
             entry.replace(self.path / entry.name)
 
 
-def listed_in(listing: Listing) -> FileTest:
+def in_listing(listing: Listing) -> FileTest:
     """For a file, whether it is one of the photos or videos. For a folder, whether a link among them leads into it."""
 
     def is_listed(path: Path) -> bool:
@@ -161,7 +161,7 @@ def listed_in(listing: Listing) -> FileTest:
     return is_listed
 
 
-def held_by(index: Index) -> FileTest:
+def in_index(index: Index) -> FileTest:
     """For a folder, one file of each subfolder is looked up, since an index takes in whole folders."""
     return lambda path: any(map(index.holds, _first_photos(path) if path.is_dir() else [path]))
 

@@ -18,7 +18,7 @@ from deixis.labelling.formats.destination import Destination, folders_written
 from deixis.labelling.formats.label_export import Export
 from deixis.labelling.journal import Journal, open_journal
 from deixis.labelling.labeller import IndexedFile, Labeller
-from deixis.labelling.output import held_by, listed_in
+from deixis.labelling.output import in_index, in_listing
 from deixis.media.folders import File, Skipped, no_photos, walk
 from deixis.model import Model, load
 from deixis.progress import tell, track
@@ -92,9 +92,9 @@ def label(
         raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
     loader = cache(lambda: model if isinstance(model, Model) else model())
     listing = walk(folder, leave_out=folders_written(format, _path(out), _path(draw)), exclude=exclude)
-    inputs = {"the class file": among([classes]), "one of the photos to label": listed_in(listing)}
+    inputs = {"the class file": among([classes]), "one of the photos to label": in_listing(listing)}
     if opened := _index(index, loader):
-        inputs["a photo of the index"] = held_by(opened)
+        inputs["a photo of the index"] = in_index(opened)
     run = fingerprint(str(listing.folder), specs, format, sample, every and float(every))
     destination = Destination(format, _path(out), _path(draw), Guard(overwrite, inputs), every is not None, run)
     destination.check(listing.folder)
@@ -117,7 +117,7 @@ def label(
             files = journal.remaining(listing.folder, listing.files)
         if resumed := len(listing.files) - len(files):
             tell(f"Resuming after {resumed} of {len(listing.files)} files.")
-        skipped, from_index = _fill(journal, labeller, loaded, stored, files, sample or len(files), ray)
+        skipped, from_index = _label_files(journal, labeller, loaded, stored, files, sample or len(files), ray)
         skipped = sorted([*listing.skipped, *skipped], key=lambda each: each.path)
         if pictures := len(journal):
             destination.write(Export(listing.folder, [each.name for each in specs], journal, image_url=image_url))
@@ -129,7 +129,7 @@ def label(
     return LabelReport(pictures, boxes, skipped, from_index, resumed, destination.review)
 
 
-def _fill(
+def _label_files(
     journal: Journal,
     labeller: Labeller,
     model: Model,

@@ -12,14 +12,14 @@ from typing import Any, TextIO
 
 from PIL import Image
 
-from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_ending, picture_format
+from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_suffix, picture_format
 from deixis.errors import DeixisError
 from deixis.labelling.journal import Journal
 from deixis.labelling.labels import Labelled
 from deixis.media.folders import unreadable
 from deixis.media.photos import read_photo
 from deixis.media.photos.formats import open_picture
-from deixis.media.photos.orientation import pending_turn
+from deixis.media.photos.orientation import any_transpose
 from deixis.media.video import open_video
 from deixis.progress import track
 from deixis.storage import fingerprint
@@ -66,7 +66,7 @@ def flat_name(picture: Labelled) -> str:
 
 
 def copy_name(picture: Labelled) -> str:
-    return flat_name(picture) + photo_ending(picture.width, picture.height)
+    return flat_name(picture) + photo_suffix(picture.width, picture.height)
 
 
 def hidden_from_browsers(export: Export) -> set[str]:
@@ -86,7 +86,7 @@ def portable(export: Export) -> Iterator[tuple[Labelled, str, bytes]]:
         if isinstance(source, Path) and (plain := _plain(source)):
             yield picture, *plain
         else:
-            yield picture, photo_ending(picture.width, picture.height), _upright(picture, source)
+            yield picture, photo_suffix(picture.width, picture.height), _upright(picture, source)
 
 
 def write_copies(export: Export, out: Path) -> None:
@@ -132,7 +132,7 @@ def _plain(path: Path) -> tuple[str, bytes] | None:
         content = path.read_bytes()
     image = open_picture(file := io.BytesIO(content))
     ending = READ_EVERYWHERE.get(image.format or "")
-    is_plain = image.mode in {"RGB", "L"} and not image.has_transparency_data and pending_turn(image) is None
+    is_plain = image.mode in {"RGB", "L"} and not image.has_transparency_data and any_transpose(image) is None
     is_repaired = getattr(image, "fp", None) is not file  # a JPEG without its end marker, on which a trainer fails
     return (ending, content) if ending and is_plain and not (is_repaired or _is_deep_png(content)) else None
 

@@ -1,17 +1,17 @@
 """Label Studio tasks with predictions, for its template "Object Detection with Bounding Boxes"."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from deixis.errors import DeixisError
 from deixis.labelling.formats.label_export import Export, write_array
+from deixis.labelling.labels import Label, Labelled
 from deixis.progress import tell
 from deixis.results import Box
 
 LOCAL_FILES = "/data/local-files/?d="
-AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 
 def write_label_studio(export: Export, out: Path) -> None:
@@ -31,7 +31,7 @@ def write_label_studio(export: Export, out: Path) -> None:
         file.write("\n")
 
 
-def document_root(photos: AnyPath, copies: AnyPath) -> AnyPath:
+def document_root(photos: Path, copies: Path) -> Path:
     """Label Studio serves only from folders below its one document root."""
     for root in (photos.parent, *photos.parent.parents):
         if copies.parent.is_relative_to(root):
@@ -50,28 +50,29 @@ def _tasks(export: Export, root: Path, prefix: str) -> Iterator[dict[str, Any]]:
         data: dict[str, Any] = {"image": prefix + (quote(path) if is_web else path)}
         if picture.frame is not None:
             data |= {"video": picture.file.path, "frame": picture.frame}
-        result = [
-            {"id": f"box{number}"}
-            | rectangle(xyxy, picture.width, picture.height, confidence, [export.names[class_id]])
-            for number, (class_id, confidence, xyxy) in enumerate(picture.labels, 1)
-        ]
+        result = [_region(export, picture, number, label) for number, label in enumerate(picture.labels, 1)]
         score = round(1 - picture.doubt.chance, 4) if picture.doubt else 1
         yield {"data": data, "predictions": [{"model_version": "deixis", "score": score, "result": result}]}
 
 
-def rectangle(xyxy: Box, width: int, height: int, score: float, labels: list[str] | None) -> dict[str, Any]:
-    """One region of a prediction, without its id. With None for `labels` it is for a plain <Rectangle>."""
+def _region(export: Export, picture: Labelled, number: int, label: Label) -> dict[str, Any]:
+    region = rectangle(label.xyxy, picture.width, picture.height, label.confidence)
+    value = {name: round(share, 4) for name, share in region["value"].items()}
+    return {"id": f"box{number}", **region, "value": value | {"rectanglelabels": [export.names[label.class_id]]}}
+
+
+def rectangle(xyxy: Box, width: int, height: int, score: float) -> dict[str, Any]:
+    """One region of a prediction, without its id and labels."""
     x1, y1, x2, y2 = xyxy
     across, down = 100 / width, 100 / height
     percent = {"x": x1 * across, "y": y1 * down, "width": (x2 - x1) * across, "height": (y2 - y1) * down}
-    value = {name: round(share, 4) for name, share in percent.items()} | {"rotation": 0}
     return {
-        "type": "rectangle" if labels is None else "rectanglelabels",
+        "type": "rectanglelabels",
         "from_name": "label",
         "to_name": "image",
         "original_width": width,
         "original_height": height,
         "image_rotation": 0,
-        "value": value if labels is None else value | {"rectanglelabels": labels},
+        "value": percent | {"rotation": 0},
         "score": round(score, 4),
     }

@@ -15,7 +15,7 @@ from deixis.errors import DeixisError
 from deixis.media.photos.colour import array_to_image, load_in_depth
 from deixis.media.photos.formats import open_picture
 from deixis.media.photos.limits import UnusablePhotoError, check_size
-from deixis.media.photos.orientation import SWAPS_SIDES, shown_turn
+from deixis.media.photos.orientation import SWAPS_SIDES, exif_transpose
 from deixis.media.photos.shrinking import fit_to_frame, reduce_to_rgb, shrink_factors
 
 PhotoSource: TypeAlias = (
@@ -69,7 +69,7 @@ def _upright_rgb(
     original: Image.Image, min_pixels: int | None, file: IO[bytes] | None = None
 ) -> tuple[Image.Image, tuple[int, int]]:
     """A new image and the original's upright size. With its `file`, `original` is ours and may be changed."""
-    size, turn = original.size, shown_turn(original)
+    size, turn = original.size, exif_transpose(original)
     check_size(*size)
     scale, further = shrink_factors(size, min_pixels)
     if file is not None and original.format == "JPEG" and original.draft(None, (size[0] // scale, size[1] // scale)):

@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 from PIL.Image import Transpose
 
-_TURNS = {
+_TRANSPOSES = {
     2: Transpose.FLIP_LEFT_RIGHT,
     3: Transpose.ROTATE_180,
     4: Transpose.FLIP_TOP_BOTTOM,
@@ -19,11 +19,11 @@ _TURNS = {
     7: Transpose.TRANSVERSE,
     8: Transpose.ROTATE_90,
 }
-SWAPS_SIDES = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
+SWAPS_SIDES = {_TRANSPOSES[orientation] for orientation in (5, 6, 7, 8)}
 _BROKEN_METADATA = (SyntaxError, ValueError, OSError, struct.error)  # viewers show such a photo as it is stored
 
 
-def shown_turn(image: Image.Image) -> Transpose | None:
+def exif_transpose(image: Image.Image) -> Transpose | None:
     """What an image needs after decoding. The TIFF and HEIC decoders turn it themselves.
 
     Browsers obey only the EXIF block before the pixels, and never a WebP's. So ask before loading, and not
@@ -34,12 +34,12 @@ def shown_turn(image: Image.Image) -> Transpose | None:
     with suppress(*_BROKEN_METADATA):
         exif = Image.Exif()
         exif.load(block)
-        return _TURNS.get(exif.get(Tag.Orientation, 1))
+        return _TRANSPOSES.get(exif.get(Tag.Orientation, 1))
     return None
 
 
-def pending_turn(image: Image.Image) -> Transpose | None:
+def any_transpose(image: Image.Image) -> Transpose | None:
     """What any of its metadata asks for, obeyed by browsers or not. Without one, all readers agree."""
     with suppress(*_BROKEN_METADATA):
-        return _TURNS.get(image.getexif().get(Tag.Orientation, 1))
+        return _TRANSPOSES.get(image.getexif().get(Tag.Orientation, 1))
     return None

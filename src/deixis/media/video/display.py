@@ -13,7 +13,7 @@ from deixis.media.photos.limits import check_size
 
 HDR_TRANSFERS = {16, 18}  # PQ and HLG, by their numbers in ITU-T H.273
 # By the signs of the display matrix's a, b, c and d, which show the pixel (x, y) at (ax + cy, bx + dy).
-TURNS = {
+TRANSPOSES = {
     (-1, 0, 0, 1): Transpose.FLIP_LEFT_RIGHT,
     (-1, 0, 0, -1): Transpose.ROTATE_180,
     (1, 0, 0, -1): Transpose.FLIP_TOP_BOTTOM,
@@ -26,14 +26,14 @@ TURNS = {
 _tone_mapping = Lock()  # threads share the filter graphs
 
 
-def turn_of(frame: Any) -> Transpose | None:
+def display_transpose(frame: Any) -> Transpose | None:
     if not (matrix := frame.side_data.get("DISPLAYMATRIX")):
         return None
     entries = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
-    return TURNS.get(tuple(np.rint(entries / max(np.abs(entries).max(), 1)).astype(int).tolist()))
+    return TRANSPOSES.get(tuple(np.rint(entries / max(np.abs(entries).max(), 1)).astype(int).tolist()))
 
 
-def shown(frame: Any, pixel_aspect: Fraction, turn: Transpose | None) -> Image.Image:
+def to_image(frame: Any, pixel_aspect: Fraction, turn: Transpose | None) -> Image.Image:
     width = max(1, round(frame.width * pixel_aspect))
     check_size(width, frame.height)
     if frame.color_trc in HDR_TRANSFERS:

@@ -20,7 +20,7 @@ from deixis.errors import DeixisError
 from deixis.extras import require
 from deixis.media.photos.limits import UnusablePhotoError
 from deixis.media.video.containers import check_whole, container_of, declared_seconds
-from deixis.media.video.display import shown, turn_of
+from deixis.media.video.display import display_transpose, to_image
 from deixis.media.video.track import MAX_DELAY, Track
 
 SEEK_BEYOND = 10  # seconds; a nearer frame is reached sooner by decoding on
@@ -80,7 +80,7 @@ class Video:
         for time, frame in self._timed:
             if (found := self._number(time)) >= number:
                 self._next = found + 1
-                image = shown(frame, self._track.pixel_aspect, self._turn)
+                image = to_image(frame, self._track.pixel_aspect, self._turn)
                 return Frame(found, round(float(time - self._origin), 3), image)
         self._next = math.inf
         return None
@@ -130,7 +130,7 @@ class Video:
         timed = self._track.decode(self._packets)
         if (first := next(timed, None)) is None:
             raise UnusablePhotoError("has no frame; copy or save it again")
-        self._origin, self._turn = first[0], turn_of(first[1])
+        self._origin, self._turn = first[0], display_transpose(first[1])
         self._timed = chain([first], timed)
         self._next = 0
 

@@ -16,7 +16,7 @@ from deixis.errors import DeixisError
 from deixis.labelling.formats.label_studio import rectangle
 from deixis.language import parse
 from deixis.server.intake import MIB, Handler, JsonRoute
-from deixis.server.label_studio.config import Config, read_config
+from deixis.server.label_studio.config import LabelConfig, read_config
 from deixis.server.label_studio.fetching import LabelStudio
 from deixis.server.queues import RETRY_SECONDS
 from deixis.server.replies import Json
@@ -123,7 +123,7 @@ async def predict(body: Predict, request: Request, service: Serving) -> Json:
     return Json({"results": results + [[]] * (len(body.tasks) - len(results))})
 
 
-async def _result(request: Request, service: Service, body: Predict, task: Task, config: Config) -> Any:
+async def _result(request: Request, service: Service, body: Predict, task: Task, config: LabelConfig) -> Any:
     """A prediction, or the empty list for none. An empty prediction would be stored, and say that nothing is there."""
     context = body.params.context
     if not (text := _typed(context, config) if context else task.data.get(PHRASE_FIELD)):
@@ -138,14 +138,16 @@ async def _result(request: Request, service: Service, body: Predict, task: Task,
     return _prediction(answer, config) | {"model_version": _model_version(request)}
 
 
-def _typed(context: Context, config: Config) -> str | None:
+def _typed(context: Context, config: LabelConfig) -> str | None:
     """A text area sends all of its lines each time. The last is the new one."""
     texts = [region.value.text for region in context.result if region.from_name in config.prompts]
     lines = [line for text in texts for line in ([text] if isinstance(text, str) else text)]
     return lines[-1] if lines else None
 
 
-async def _find(service: Service, studio: LabelStudio, project: str, task: Task, config: Config, text: str) -> Answer:
+async def _find(
+    service: Service, studio: LabelStudio, project: str, task: Task, config: LabelConfig, text: str
+) -> Answer:
     plural = (await service.phrases.run(lambda: parse(text))).plural
     reference = task.data.get(config.image_field)
     if not isinstance(reference, str):
@@ -166,11 +168,12 @@ async def _scene(service: Service, studio: LabelStudio, project: str, task_id: i
     return held.scene
 
 
-def _prediction(answer: Answer, config: Config) -> dict[str, Any]:
-    names, result = {"from_name": config.box_name, "to_name": config.image_name}, []
+def _prediction(answer: Answer, config: LabelConfig) -> dict[str, Any]:
+    names, result = {"from_name": config.box_name, "to_name": config.image_name, "type": config.box_type}, []
     for match in answer.matches:
-        labels = config.label_for(answer, match) if config.box_type == "rectanglelabels" else None
-        region = rectangle(match.xyxy, answer.scene.width, answer.scene.height, match.confidence, labels)
+        region = rectangle(match.xyxy, answer.scene.width, answer.scene.height, match.confidence)
+        if config.box_type == "rectanglelabels":
+            region["value"]["rectanglelabels"] = config.label_for(answer, match)
         # A repeated id would replace a box that someone has corrected.
         result.append(region | names | {"id": secrets.token_hex(5), "meta": {"text": [answer.text]}})
     return {"result": result, "score": result[0]["score"] if result else 0.0}

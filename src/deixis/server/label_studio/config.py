@@ -13,7 +13,7 @@ _BOX_TAGS = ("rectanglelabels", "rectangle")
 
 
 @dataclass(frozen=True)
-class Config:
+class LabelConfig:
     image_name: str
     image_field: str
     """The key of a task's data that holds its photo."""
@@ -35,7 +35,7 @@ class Config:
         return named[:1] or (list(self.labels.values()) if len(self.labels) == 1 else [])
 
 
-def read_config(xml: str) -> Config:
+def read_config(xml: str) -> LabelConfig:
     tags = _tags(xml)
     images = {tag.get("name"): tag.get("value", "") for tag in tags if tag.tag == "image"}
     box = next((tag for tag in tags if tag.tag in _BOX_TAGS and tag.get("toname") in images), None)
@@ -47,7 +47,7 @@ def read_config(xml: str) -> Config:
     labels = {_words(tag.get("value", "")): tag.get("alias") or tag.get("value", "") for tag in box.iter("label")}
     areas = [tag for tag in tags if tag.tag == "textarea" and tag.get("perregion") != "true"]
     prompts = tuple(tag.get("name", "") for tag in areas if tag.get("toname") == image_name)
-    return Config(image_name, images[image_name][1:], box.get("name", ""), box.tag, labels, prompts)
+    return LabelConfig(image_name, images[image_name][1:], box.get("name", ""), box.tag, labels, prompts)
 
 
 def _tags(xml: str) -> list[ElementTree.Element]:
