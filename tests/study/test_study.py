@@ -99,7 +99,7 @@ def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path,
     folder = out / "own_head" / "seed-0"
     answer = deixis.load(folder, threads=1).find(tmp_path / "coffee.jpg", "the spoon")
     assert overlap(answer.best.xyxy, things["spoon"]) > 0.5 and not list(folder.glob("*.onnx"))
-    assert answer.sample_cases(explain=True).width > 0
+    assert answer.draw(explain=True).width > 0
     (album := tmp_path / "album").mkdir()
     shutil.copy(tmp_path / "coffee.jpg", album)
     own = deixis.load(folder, threads=1)
