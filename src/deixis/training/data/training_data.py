@@ -11,8 +11,8 @@ from deixis.datasets.sources import read_examples, read_sources
 from deixis.encoders.owlvit import prepared
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import NEED_INSTANCES, scenes_for
-from deixis.evaluation.run import report_overlap
 from deixis.evaluation.precomputed import checked_feature_width, scenes_with_features
+from deixis.evaluation.run import report_overlap
 from deixis.grounding.weights import TENSORS, Weights
 from deixis.runtime import Runtime
 from deixis.storage import fingerprint
