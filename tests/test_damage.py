@@ -14,6 +14,7 @@ from safetensors import safe_open
 
 import deixis
 from deixis.encoders import cache
+from deixis.encoders.owlvit import prepared
 from deixis.grounding.inference import BatchedFinder
 from deixis.grounding.weights import TRAINED, Weights
 from deixis.integrity import checksum
@@ -146,7 +147,7 @@ def test_a_network_outside_onnx_cannot_answer_nan_either(model, coffee, name):
     spoilt = replace(sound, **{name: getattr(sound, name) * np.nan})
     verdicts = {each: np.array([getattr(spoilt, each)]) for each in ("which", "refined", "fits", "present")}
     with pytest.raises(deixis.DeixisError, match="not finite"):
-        BatchedFinder(lambda batch: verdicts | {"trace": {}}).reason([sound.candidates])
+        BatchedFinder(lambda batch: verdicts | {"trace": {}}).run([sound.candidates])
 
 
 @pytest.mark.parametrize(
@@ -173,21 +174,21 @@ def test_a_scene_with_impossible_numbers_is_refused(tmp_path, name, value):
 
 
 def test_a_flipped_bit_in_a_backbone_is_noticed(tmp_path, monkeypatch, capsys):
-    """One small file stands in for the towers, whose building `test_backbone.py` covers."""
+    """One small file stands in for the towers, whose building `test_owlvit.py` covers."""
     monkeypatch.setattr(
         "deixis.encoders.owlvit.building.build", lambda folder, *_: (folder / "text.onnx").write_bytes(b"0")
     )
     monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path / "cache"))
-    own = cache.prepared("int8")
+    own = prepared("int8")
     sound = checksum(own / "text.onnx")
     bundled = shutil.copytree(own, tmp_path / "bundle" / own.name)
-    assert cache.prepared("int8", bundled.parent) == bundled
+    assert prepared("int8", bundled.parent) == bundled
     for folder in (own, bundled):
         (folder / "text.onnx").write_bytes(b"1")
-    assert cache.prepared("int8", bundled.parent) == own
+    assert prepared("int8", bundled.parent) == own
     assert checksum(own / "text.onnx") == sound
     assert f"{bundled}: is damaged" in capsys.readouterr().err
 
     (bundled / cache.CHECKSUMS).unlink()  # as 0.2.0 prepared it
     (bundled / cache.MANIFEST).write_text('{"text.onnx": 1}')
-    assert cache.prepared("int8", bundled.parent) == bundled
+    assert prepared("int8", bundled.parent) == bundled

@@ -11,6 +11,7 @@ from deixis.cli.outputs import MOST_FIGURES, draw_reasoning
 from deixis.drawing import PALETTE
 from deixis.explaining import describe, draw_figure
 from deixis.explaining.curves import curves
+from deixis.storage import Guard
 
 TEXTS = [
     "the cup",
@@ -80,7 +81,7 @@ def test_a_curve_joins_its_two_boxes():
 
 def test_the_command_and_a_notebook_draw_one_figure(model, coffee, photos, tmp_path):
     answer = model.find(coffee, TEXTS[1])
-    draw_reasoning(photos / "coffee.jpg", [answer], tmp_path / "why.png")
+    draw_reasoning(photos / "coffee.jpg", [answer], tmp_path / "why.png", Guard(False, {}))
     figure = answer.draw(photos / "coffee.jpg", explain=True)
     assert Image.open(tmp_path / "why.png").tobytes() == figure.tobytes()
     assert Image.open(io.BytesIO(answer._repr_png_())).tobytes() == answer.draw(explain=True).tobytes()
@@ -112,7 +113,7 @@ def test_a_model_without_steps_has_a_figure(model, coffee):
 def test_the_most_figures_fit_in_any_format_and_more_texts_give_boxes(model, astronaut, photos, tmp_path, capsys):
     answer = model.find(astronaut, "the woman" + " beside the internationally recognisable flag" * 39)
     assert answer.draw(explain=True).height * MOST_FIGURES <= 16_383
-    draw_reasoning(photos / "astronaut.jpg", [answer] * (MOST_FIGURES + 1), tmp_path / "many.webp")
+    draw_reasoning(photos / "astronaut.jpg", [answer] * (MOST_FIGURES + 1), tmp_path / "many.webp", Guard(False, {}))
     assert Image.open(tmp_path / "many.webp").size == (640, 640) and "only the boxes" in capsys.readouterr().err
 
 

@@ -1,4 +1,5 @@
 import random
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from deixis.datasets.entities.absent import absent_mentions
 from deixis.datasets.entities.pairs import distinct_forms, read_photos, referents, scored_pairs, word_overlap
 from deixis.evaluation.paraphrase.pairs import ScoredPairs, adjusted_rand_index
 from deixis.evaluation.paraphrase.scores import best_threshold, decisions, f1, summarise
+from deixis.evaluation.plots import f1_plot
 from deixis.paraphrase.grouping import cluster
 from deixis.paraphrase.phrases import noun_phrases, on_its_own, within
 from deixis.paraphrase.word_features import all_pairs, lexical_features
@@ -125,6 +127,12 @@ def test_the_adjusted_rand_index():
     assert adjusted_rand_index(np.array([0, 0, 1, 2]), np.array([0, 0, 1, 1])) == pytest.approx(4 / 7)
     assert adjusted_rand_index(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])) == pytest.approx(-0.5)
     assert adjusted_rand_index(np.array([0, 1, 2]), np.array([2, 0, 1])) == 1
+
+
+@pytest.mark.parametrize(("scores", "dots"), [([80.0, None, 90.0], 2), ([None] * 3, 0)])
+def test_the_plot_has_a_dot_for_each_bin_with_a_score(scores, dots):
+    plot = ElementTree.fromstring(f1_plot({"gated": scores}, [5, 0, 5]))
+    assert len(plot.findall(".//{*}circle")) == dots
 
 
 def test_a_photo_never_chooses_its_own_threshold():

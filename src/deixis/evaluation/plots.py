@@ -28,6 +28,9 @@ def reliability_plot(outcomes: Sequence[Outcome]) -> str:
 def f1_plot(curves: Mapping[str, Sequence[float | None]], pairs: Sequence[int]) -> str:
     """Figure 3 of Otani et al.: each method's F1 in equal bins of IoU, which hold so many `pairs`."""
     chart, centres = Chart(), [(index + 0.5) / len(pairs) for index in range(len(pairs))]
+    curves = {name: scores for name, scores in curves.items() if set(scores) != {None}}
+    if not curves:  # no paraphrase among the pairs; leather draws no axes without a series
+        chart.add_line([(0, 0)])
     for (name, scores), colour in zip(curves.items(), COLOURS, strict=False):
         chart.add_series(Series(list(zip(centres, scores, strict=True)), name=name), _MarkedLine(colour))
     chart.add_x_scale(0, 1)
