@@ -22,6 +22,8 @@ _ASPECTS = (lexicon.PARTS | PLACE_WORDS) - {"left", "right", "column"} | grammar
 def parse(text: str) -> Expression:
     """Parses a description, question or command. Raises `DeixisError` for text that cannot be read."""
     words = read_words(text)
+    if words[0] == "no" and len(words) <= 3 and kind_of(words[-1]) == Kind.CLOTHING:
+        words = ("person", "with", *words)  # as in the class name "no_helmet"
     spans = _with_a_subject(words, find_spans(words))
     chunks = tuple(_chunk(words, spans, index) for index in range(len(spans)))
     subject, sub_expressions = link_chunks(words, chunks)

@@ -1,0 +1,226 @@
+"""Splits a description into the parts that can be checked against a region, one by one.
+
+Place, order and size are no parts: the finder judges those from the boxes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby, pairwise
+
+from deixis.language import grammar, lexicon
+from deixis.language.expression import Expression, SubExpression
+from deixis.language.grammar import word_set
+from deixis.language.plurals import SINGULARS_IN_S, singular_of
+from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
+
+_NOT_APPEARANCE = lexicon.DISTANCES | lexicon.PORTIONS | lexicon.STAND_INS | lexicon.PARTS | lexicon.GROUPS
+_NOT_APPEARANCE |= (
+    lexicon.FRAME_PARTS
+    | lexicon.FRAMES
+    | grammar.VIEWERS
+    | word_set("""
+    big bigger biggest large larger largest small smaller smallest little tiny huge giant tall taller tallest short
+    shorter shortest medium mid sized high low whole entire partial single lone main other same different visible hidden
+    blurry cut cutoff shown showing seen facing located placed positioned nearby distant central inner outer non
+    color colour colored coloured
+""")
+)
+_HAVING = word_set("with wearing wears holding holds carrying carries")
+_WEARING = word_set("with in wearing wears")
+_ABOUT_ITSELF = _WEARING | word_set("of dressed all")
+# People say where a thing is with these, as in "at noon on the screen", and a photo shows none of them.
+_NO_THINGS = word_set("air focus screen others rest noon pm oclock") | {"o clock"}
+_TOUCHING = word_set("on in at under inside atop")
+_POSITIVE = dict.fromkeys(("without", "has", "have", "having"), "with")
+_SILENT = grammar.RELATIVES | grammar.COPULAS | grammar.NEGATIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES
+_SILENT |= grammar.SUBJECT_PRONOUNS | grammar.DEGREES | {"it"}
+POSES = (
+    *("standing", "sitting", "walking", "running", "jumping", "lying", "kneeling", "crouching", "sleeping"),
+    *("swimming", "climbing", "dancing"),
+)
+_MASS_NOUNS = word_set("hair clothing attire gear water grass snow sand food")
+# The plainest word for each that tells an age or a sex.
+AGES_AND_SEXES = {
+    word: name
+    for name, words in {
+        "man": "man guy dude gentleman male father dad groom grandpa",
+        "woman": "woman lady gal chick female mother mom bride grandma",
+        "boy": "boy son",
+        "girl": "girl daughter",
+        "child": "child kid toddler",
+        "baby": "baby infant",
+    }.items()
+    for word in words.split()
+}
+
+
+class PartKind(StrEnum):
+    NOUN = "noun"
+    PERSON = "age or sex"
+    COLOUR = "colour"
+    ATTRIBUTE = "attribute"
+    ACTION = "action"
+    INTERACTION = "interaction"
+    POSSESSION = "worn or held"
+    ANCHOR = "anchor"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A statement about the subject, always in its positive form."""
+
+    kind: PartKind
+    text: str
+    """What it says: "wearing a red hat"."""
+    prompt: str
+    """The same as a caption: "a person wearing a red hat"."""
+    baseline: str
+    """The caption that it is contrasted with: "a person"."""
+    phrase: str
+    """The thing that it names, for a detector: "a red hat"."""
+    noun: str
+    """The same without modifiers: "a hat"."""
+    negated: bool = False
+
+    @property
+    def colours(self) -> set[str]:
+        """The basic colours that it names. In "an orange" there is none."""
+        words = self.text.split() if self.kind == PartKind.COLOUR else self.phrase.split()[:-1]
+        return {lexicon.COLOUR_NAMES[word] for word in words if word in lexicon.COLOUR_NAMES}
+
+
+def parts_of(expression: Expression) -> tuple[Part, ...]:
+    """The subject's noun comes first, if it has one."""
+    noun = _noun(expression, expression.subject)
+    kind = _bare_kind(expression, noun)
+    bare = with_article(kind)
+    parts = [Part(PartKind.NOUN, bare, bare, bare, bare, bare)] if noun else []
+    if noun and noun != kind:
+        own = with_article(AGES_AND_SEXES.get(noun, noun))
+        is_age_or_sex = noun in AGES_AND_SEXES
+        parts.append(Part(PartKind.PERSON if is_age_or_sex else PartKind.ATTRIBUTE, own, own, bare, own, bare))
+    chunk = expression.chunks[expression.subject]
+    if not chunk.is_place:
+        named = set(expression.noun(expression.subject).split())
+        words = [word for word in expression.words[chunk.start : chunk.end] if word not in named]
+        garments = [at for at, word in enumerate(words) if kind == "person" and kind_of(word) == Kind.CLOTHING]
+        if garments:  # "red shirt guy"
+            parts.append(_other_thing([], _descriptive(words[: garments[0]]), words[garments[0]], kind, False))
+        parts += _modifiers(words[garments[0] + 1 :] if garments else words, kind)
+    for step in expression.sub_expressions:
+        parts += _relation(expression, step, kind)
+    for words in _loose_ends(expression):
+        parts += _predicate(words, kind, not grammar.NEGATIONS.isdisjoint(words))
+    return tuple(dict.fromkeys(parts))
+
+
+def with_article(phrase: str) -> str:
+    head = phrase.split()[-1]
+    if singular_of(head) != head or head in SINGULARS_IN_S or head in _MASS_NOUNS:
+        return phrase
+    return f"{'an' if phrase[0] in 'aeiou' and not phrase.startswith(('uni', 'use', 'ute')) else 'a'} {phrase}"
+
+
+def _noun(expression: Expression, chunk: int) -> str:
+    noun = expression.noun(chunk)
+    return singular_of(noun) if chunk == expression.subject and expression.plural else noun
+
+
+def _bare_kind(expression: Expression, noun: str) -> str:
+    """All people are contrasted with "a person", so that a part says nothing of age or sex."""
+    if noun:
+        return "person" if kind_of(noun.split()[-1]) == Kind.PERSON else noun
+    kinds = [kind_of(word) for word in expression.words]
+    return "person" if Kind.CLOTHING in kinds or kinds[0] == Kind.PARTICIPLE else "object"
+
+
+def _descriptive(words: Sequence[str]) -> list[str]:
+    telling = NOUN_KINDS | {Kind.COLOUR, Kind.ADJECTIVE, Kind.PARTICIPLE}
+    return [word for word in words if kind_of(word) in telling and word not in _NOT_APPEARANCE]
+
+
+def _modifiers(words: Sequence[str], kind: str, negated: bool = False) -> Iterator[Part]:
+    """Neighbouring colours are one part ("dark blue"), and any other word is its own."""
+    bare, denied = with_article(kind), {word for before, word in pairwise(words) if before in ("non", "not")}
+    for is_colour, run in groupby(_descriptive(words), lambda word: kind_of(word) == Kind.COLOUR):
+        for text in [" ".join(run)] if is_colour else run:
+            prompt = f"{bare} {text}" if kind == "person" and text.endswith("ing") else with_article(f"{text} {kind}")
+            if is_colour:
+                part_kind = PartKind.COLOUR
+                prompt = f"{bare} in {text}" if kind == "person" and not text.startswith("blond") else prompt
+            else:
+                part_kind = PartKind.ACTION if text.endswith("ing") else PartKind.ATTRIBUTE
+            yield Part(part_kind, text, prompt, bare, prompt, bare, negated or text.split()[0] in denied)
+
+
+def _predicate(words: Sequence[str], kind: str, negated: bool) -> Iterator[Part]:
+    """Words that name no other thing: "lying down", "is empty"."""
+    verbs = [word for word in _descriptive(words) if word.endswith("ing") and word not in _HAVING | {"looking"}]
+    if not verbs:
+        yield from _modifiers([word for word in words if kind_of(word) in (Kind.COLOUR, Kind.ADJECTIVE)], kind, negated)
+    for verb in verbs:
+        following = words[words.index(verb) + 1 :][:1]
+        text, bare = " ".join([verb, *(word for word in following if word in ("up", "down"))]), with_article(kind)
+        yield Part(PartKind.ACTION, text, f"{bare} {text}", bare, f"{bare} {text}", bare, negated)
+
+
+def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterator[Part]:
+    chunk, is_own = expression.chunks[step.object], step.subject == expression.subject
+    said = [_POSITIVE.get(expression.words[index], expression.words[index]) for index in step.relation]
+    relation, words = [word for word in said if word not in _SILENT], expression.words[chunk.start : chunk.end]
+    own_noun = expression.noun(expression.subject)
+    noun = own_noun if expression.words[chunk.head] == "one" else expression.noun(step.object)
+    if (
+        step.object == expression.subject
+        or chunk.is_place
+        or (noun in _NO_THINGS and "with" not in relation)
+        or "or" in said
+    ):
+        yield from _predicate(relation, kind, step.negated) if is_own else ()
+    elif not noun or (noun == own_noun and relation == ["of"]):  # "the man in red", "the back of a brown van"
+        if is_own and _ABOUT_ITSELF.issuperset(word for word in relation if not word.endswith("ing")):
+            yield from _predicate(relation, kind, step.negated)
+            yield from _modifiers([word for word in words if word not in noun.split()], kind, step.negated)
+    elif is_own or not step.negated:
+        modifiers = [word for word in _descriptive(words[: chunk.head - chunk.start]) if word not in noun.split()]
+        if is_own and kind == "person" and not step.negated:  # one can be by a bench without sitting
+            yield from _predicate([word for word in relation if word in (*POSES, "up", "down")], kind, False)
+        if modifiers or noun != own_noun:  # a second one of its own kind is a matter of counting
+            yield _other_thing(relation if is_own else ["near"], modifiers, noun, kind, step.negated)
+
+
+def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, kind: str, negated: bool) -> Part:
+    """What the subject wears, holds or acts on is judged with it. A landmark only has to be there."""
+    phrase, bare = with_article(" ".join([*modifiers, noun])), with_article(kind)
+    is_garment = kind_of(noun.split()[-1]) == Kind.CLOTHING or noun == "top"
+    if is_garment and kind == "person" and _WEARING.issuperset(relation):
+        relation = ["wearing"]
+    text = " ".join([*(relation or ["with"]), phrase])
+    if not relation or _HAVING & {*relation}:
+        part_kind = PartKind.POSSESSION
+    elif _TOUCHING.issuperset(relation) or any(word.endswith("ing") for word in _descriptive(relation)):
+        part_kind = PartKind.INTERACTION
+    else:
+        text = f"of {phrase}" if relation == [grammar.POSSESSIVE_MARK] else text
+        return Part(PartKind.ANCHOR, text, phrase, with_article(noun), phrase, with_article(noun), negated)
+    return Part(part_kind, text, f"{bare} {text}", bare, phrase, with_article(noun), negated)
+
+
+def _loose_ends(expression: Expression) -> Iterator[list[str]]:
+    """Runs of words in no chunk and no relation, as in "a man in a hat, smiling"."""
+    used = {index for chunk in expression.chunks for index in range(chunk.start, chunk.end)}
+    used |= {index for step in expression.sub_expressions for index in step.relation}
+    for is_used, run in groupby(range(len(expression.words)), used.__contains__):
+        if not is_used:
+            yield [expression.words[index] for index in run]
+
+
+def appearance_of(expression: Expression) -> str:
+    """The description as a caption, without what it denies."""
+    denied = set()
+    for step in expression.sub_expressions:
+        if step.negated:
+            chunk = expression.chunks[step.object]
+            denied |= {*step.relation, *(range(chunk.start, chunk.end) if step.object != expression.subject else ())}
+    return " ".join(word for index, word in enumerate(expression.words) if index not in denied and word != ",")

@@ -1,0 +1,62 @@
+import random
+
+import pytest
+
+from deixis.language import parse
+from deixis.language.parts import PartKind, appearance_of, parts_of
+
+
+def prompts(text):
+    return [("not " if part.negated else "") + part.prompt for part in parts_of(parse(text))]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("the second tower from the left", ["a tower"]),
+        ("the biggest guy", ["a person", "a man"]),
+        ("person sitting down", ["a person", "a person sitting down"]),
+        ("man not smiling", ["a person", "a man", "not a person smiling"]),
+        ("the dark blue striped shirt", ["a shirt", "a dark blue shirt", "a striped shirt"]),
+        ("the cup that is not red", ["a cup", "not a red cup"]),
+        ("non red cup", ["a cup", "not a red cup"]),
+        ("the cup is empty", ["a cup", "an empty cup"]),
+        ("two women in jeans", ["a person", "a woman", "a person wearing jeans"]),
+        ("a wooden chair left of the table", ["a chair", "a wooden chair", "a table"]),
+        ("a skier in a hat, smiling", ["a person", "a skier", "a person wearing a hat", "a person smiling"]),
+        ("person sitting on the bench", ["a person", "a person sitting", "a person sitting on a bench"]),
+        ("a person not sitting on a bench", ["a person", "not a person sitting on a bench"]),
+        ("the one on the left", []),
+        ("red shirt guy", ["a person", "a man", "a person wearing a red shirt"]),
+        ("gray bike next to the blue one", ["a bike", "a gray bike", "a blue bike"]),
+        ("the cup next to the cup", ["a cup"]),
+        ("the back of a brown van", ["a van", "a brown van"]),
+        ("a person holding a hat", ["a person", "a person holding a hat"]),
+        ("a person jumping in the air", ["a person", "a person jumping"]),
+        ("a phone with a cracked screen", ["a phone", "a phone with a cracked screen"]),
+    ],
+)
+def test_a_description_is_split_into_what_can_be_seen(text, expected):
+    assert prompts(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["a person without a hat", "person with no hat", "the person not wearing a hat", "no hat", "no_hat"]
+)
+def test_every_wording_of_a_denial_is_one_part(text):
+    assert prompts(text) == ["a person", "not a person wearing a hat"]
+    assert "hat" not in appearance_of(parse(text))
+
+
+def test_a_fruit_is_no_colour():
+    assert parts_of(parse("a person holding an orange"))[-1].colours == set()
+    assert parts_of(parse("a person holding a navy cup"))[-1].colours == {"blue"}
+
+
+def test_any_string_of_words_gives_whole_parts():
+    rng = random.Random(0)
+    words = "the a no not without with and of man red dark left hat 's it two dogs sitting is on orange one , that"
+    for _ in range(3000):
+        parts = parts_of(parse("cup " * rng.randrange(2) + " ".join(rng.choices(words.split(), k=6)) + " top"))
+        assert all(part.text and part.prompt and part.baseline and part.phrase and part.noun for part in parts)
+        assert all(part.kind != PartKind.NOUN for part in parts[1:])
