@@ -3,11 +3,13 @@
 import os
 import time
 from contextlib import suppress
+from functools import cache
 
 from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
 from deixis.errors import DeixisError
+from deixis.progress import tell
 
 PROBE_SECONDS = 10
 RETRY_SECONDS = (1, 4)
@@ -28,12 +30,12 @@ def fetch(repository: str, revision: str, name: str, what: str = "this model", a
             return path
         for seconds in RETRY_SECONDS:
             try:
-                return _download(repository, revision, name)
+                return _download(repository, revision, name, what)
             except Exception as error:
                 if not _is_worth_retrying(error):
                     raise
                 time.sleep(seconds)
-        return _download(repository, revision, name)
+        return _download(repository, revision, name, what)
     except Exception as error:  # the hub, its HTTP client and the disk each raise their own kinds
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) and error.__cause__ else error
         said = " ".join(f"{type(cause).__name__}: {cause}".split())
@@ -44,10 +46,16 @@ def fetch(repository: str, revision: str, name: str, what: str = "this model", a
         ) from error
 
 
-def _download(repository: str, revision: str, name: str) -> str:
+@cache
+def _announce(repository: str, what: str) -> None:
+    tell(f"The first use downloads {what} from {repository}.")
+
+
+def _download(repository: str, revision: str, name: str, what: str) -> str:
     # Without a network the download would retry for a long time, so this asks once. Any answer will do, even a 429.
     with suppress(HfHubHTTPError):
         get_hf_file_metadata(hf_hub_url(repository, name, revision=revision), timeout=PROBE_SECONDS)
+    _announce(repository, what)
     return hf_hub_download(repository, name, revision=revision)
 
 

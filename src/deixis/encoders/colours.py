@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from deixis.encoders.regions import FeatureGroup, Features
+from deixis.encoders.regions import FeatureGroup, Features, PreparedPhoto
 
 GREYS = ("black", "black", "grey", "grey", "white")
 GREY_EDGES = (35, 70, 130, 185)  # brightness, of 255
@@ -64,8 +64,8 @@ def histograms(image: Image.Image, boxes: np.ndarray) -> np.ndarray:
 
 
 class ColourEncoder:
-    def encode(self, image: Image.Image, boxes: np.ndarray) -> Features:
-        return {COLOURS: histograms(image, boxes)}
+    def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
+        return {COLOURS: histograms(photo.image, boxes)}
 
 
 _NAME_WEIGHTS = np.kron(np.array([[1], [2], [2], [1]]) / 6 / 255, HAS_NAME).astype(np.float32)

@@ -5,6 +5,8 @@ Weights therefore stay within +-64: 2 x 255 x 64 fits, so every CPU computes the
 No activation scale depends on another row, so a batch cannot change its members' results.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +18,13 @@ from deixis.runtime import WEIGHT_LEVELS, Precision
 
 Value = str | np.ndarray | np.generic
 
-CONTRIBUTED = {"MatMulIntegerToFloat", "MultiHeadAttention", "QuickGelu", "SkipSimplifiedLayerNormalization"}
+CONTRIBUTED = {
+    "FastGelu",
+    "MatMulIntegerToFloat",
+    "MultiHeadAttention",
+    "QuickGelu",
+    "SkipSimplifiedLayerNormalization",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,13 @@ class Graph:
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
             ir_version=10,
         )
+
+    @contextmanager
+    def in_float32(self) -> Iterator[None]:
+        """For a layer that does not tolerate int8."""
+        usual, self.precision = self.precision, "float32"
+        yield
+        self.precision = usual
 
     def input(self, name: str, dtype: type, shape: list[int | str]) -> str:
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

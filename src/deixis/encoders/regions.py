@@ -27,6 +27,8 @@ class FeatureGroup:
     dtype: str = "float16"
     step: float | None = None
     """Values are rounded to whole steps, so that an index holds each in a byte and loses nothing."""
+    of_photo: bool = False
+    """Whether there is one vector for the whole photo, not one for each region."""
 
     def in_steps(self, values: np.ndarray) -> np.ndarray:
         return np.rint(values.astype(np.float32) / np.float32(self.step)).clip(-127, 127).astype(np.int8)
@@ -38,11 +40,24 @@ class FeatureGroup:
 Features = Mapping[FeatureGroup, np.ndarray]
 
 
+@dataclass(frozen=True)
+class PreparedPhoto:
+    """`width` and `height` are those of the upright original."""
+
+    decoded: Image.Image  # upright, and reduced if it was large
+    image: Image.Image  # at the backbone's size
+    width: int
+    height: int
+    blank: bool
+    name: str | None
+    preview: bytes
+
+
 class Encoder(Protocol):
     """Describes regions that a detector has found."""
 
-    def encode(self, image: Image.Image, boxes: np.ndarray) -> Features:
-        """For boxes (K, 4) as shares of the frame, an array (K, width) for each of its groups."""
+    def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
+        """For boxes (K, 4) as shares of the frame: (K, width) for each group, or (1, width) for the photo's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +88,7 @@ class Regions:
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, np.ndarray], groups: Iterable[FeatureGroup]) -> Self:
-        features = {group: columns[group.name] for group in groups}
+        features = {group: columns[group.name] for group in groups if not group.of_photo}
         return cls(**{name: columns[name] for name in DETECTION}, features=features)
 
 

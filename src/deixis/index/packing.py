@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from deixis.encoders.regions import DETECTION, FeatureGroup, Regions
+from deixis.encoders.regions import DETECTION, FeatureGroup
 from deixis.vision.scene import Scene
 
 HEADER = struct.Struct("<IIII?")  # a checksum of what follows the header, regions, width, height, blank
@@ -30,7 +30,7 @@ def _values(step: float) -> np.ndarray:
 
 
 def pack(scene: Scene) -> bytes:
-    columns = scene.regions.columns()
+    columns = scene.columns()
     columns |= {group.name: group.in_steps(columns[group.name]) for group in scene.groups if group.step}
     packed = (columns[name].astype(dtype.base) for name, dtype in _layout(scene.groups).items())
     # Each column gets a Zstandard frame, and so a code table, of its own. Joined frames decompress as one.
@@ -46,10 +46,13 @@ def unpack(packed: bytes, groups: Sequence[FeatureGroup], fingerprint: str, qual
     """For bytes that are known to be intact."""
     _, count, width, height, blank = HEADER.unpack_from(packed)
     layout = _layout(tuple(groups))
-    plain = pa.decompress(memoryview(packed)[HEADER.size :], count * sum(x.itemsize for x in layout.values()), "zstd")
+    rows = dict.fromkeys(layout, count) | {group.name: 1 for group in groups if group.of_photo}
+    size = sum(rows[column] * dtype.itemsize for column, dtype in layout.items())
+    plain = pa.decompress(memoryview(packed)[HEADER.size :], size, "zstd")
     columns, start = {}, 0
     for column, dtype in layout.items():
-        columns[column] = np.frombuffer(plain, dtype, count, start)
+        columns[column] = np.frombuffer(plain, dtype, rows[column], start)
         start += columns[column].nbytes
     columns |= {group.name: _values(group.step).take(columns[group.name]) for group in groups if group.step}
-    return Scene(Regions.from_columns(columns, groups), width, height, fingerprint, quality, blank=blank, name=name)
+    header = {"width": width, "height": height, "fingerprint": fingerprint, "quality": quality}
+    return Scene.from_columns(columns, groups, **header, blank=blank, name=name)

@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 from deixis.encoders.colours import COLOURS, NAMES, name_shares
 from deixis.encoders.groups import groups_in, listed
 from deixis.encoders.owlvit.spec import LABELS
-from deixis.encoders.regions import FeatureGroup, Regions
+from deixis.encoders.regions import FeatureGroup, Features, Regions, frozen
 from deixis.errors import DeixisError
 from deixis.storage import Guard, among, marked
 from deixis.versions import check_version
@@ -40,6 +41,12 @@ class Scene:
     name: str | None = None
     preview: bytes = b""
     """A small JPEG of the photo, to draw answers on."""
+    features: Features = field(default_factory=dict)
+    """Those of the whole photo, each (1, width)."""
+
+    def __post_init__(self) -> None:
+        features = {group: frozen(row, group.dtype, (1, group.width)) for group, row in self.features.items()}
+        object.__setattr__(self, "features", features)
 
     def __len__(self) -> int:
         return len(self.regions)
@@ -49,7 +56,15 @@ class Scene:
 
     @property
     def groups(self) -> tuple[FeatureGroup, ...]:
-        return tuple(self.regions.features)
+        return (*self.regions.features, *self.features)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return self.regions.columns() | {group.name: row for group, row in self.features.items()}
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, np.ndarray], groups: Sequence[FeatureGroup], **header: Any) -> Self:
+        features = {group: columns[group.name] for group in groups if group.of_photo}
+        return cls(Regions.from_columns(columns, groups), features=features, **header)
 
     @cached_property
     def boxes(self) -> np.ndarray:
@@ -85,7 +100,7 @@ class Scene:
             overwrite: Replace a file that is no saved scene. The scene's own photo is never replaced.
         """
         header = {name: getattr(self, name) for name in HEADER} | {"format": FORMAT} | listed(self.groups)
-        arrays = self.regions.columns() | {"preview": np.frombuffer(self.preview, np.uint8)}
+        arrays = self.columns() | {"preview": np.frombuffer(self.preview, np.uint8)}
         content = safetensors.numpy.save(arrays, {"deixis.scene": json.dumps(header)})
         guard = Guard(overwrite, {"the photo itself": among([self.name])}, "overwrite=True")
         guard.write(Path(path), [content], marked(b'"__metadata__":{"deixis.scene":'))
@@ -97,9 +112,9 @@ class Scene:
                 header = json.loads(file.metadata()["deixis.scene"])
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             check_version(path, "this scene", header["format"], FORMAT)
-            regions, preview = Regions.from_columns(arrays, groups_in(header)), arrays["preview"].tobytes()
-            scene = cls(regions, preview=preview, **{name: header[name] for name in HEADER})
-            if ((regions.label < 0) | (regions.label >= len(LABELS))).any():
+            fields = {name: header[name] for name in HEADER}
+            scene = cls.from_columns(arrays, groups_in(header), preview=arrays["preview"].tobytes(), **fields)
+            if ((scene.regions.label < 0) | (scene.regions.label >= len(LABELS))).any():
                 raise ValueError("a label is out of range")
             if not all(isinstance(side, int) and side > 0 for side in (scene.width, scene.height)):
                 raise ValueError("its size is not in whole pixels")

@@ -61,8 +61,7 @@ def vision_tower(tensors: Tensors, precision: Precision, labels: np.ndarray) -> 
             texture = rows(stream.normalised, 1)
         stream = transformer.layer(stream, index)
 
-    identity = Linear(np.eye(TOKEN_WIDTH, dtype=np.float32), np.zeros(TOKEN_WIDTH, np.float32))
-    last = graph.linear(stream.normalised, transformer.after_norm("post_layernorm", identity))
+    last = transformer.output(stream, "post_layernorm")
     tokens = layer_norm(graph.op("Mul", rows(last, 1), rows(last, 0, 1)), "layer_norm")
     return graph.finish(tokens=tokens, texture=texture, **detection_heads(graph, tensors, tokens, labels))
 

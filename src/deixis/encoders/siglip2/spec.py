@@ -1,0 +1,21 @@
+"""Which SigLIP 2 this is: its dimensions and its feature groups."""
+
+import numpy as np
+
+from deixis.encoders.regions import FeatureGroup
+from deixis.storage import fingerprint
+
+REPOSITORY = "google/siglip2-base-patch16-224"
+REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+RECIPE = 1  # raise this with any change to the graphs, so that prepared caches are rebuilt
+FINGERPRINT = fingerprint(REVISION, RECIPE)
+
+PATCH = 16  # pixels a side
+GRID = 14  # patches a side
+WIDTH = 768
+TEXT_TOKENS = 64  # the tower needs them all: it works in its padding
+TOKEN_ROW = np.dtype([("step", "<f4", (1,)), ("levels", "i1", (WIDTH,))])
+
+REGION_VECTOR = FeatureGroup("siglip2", WIDTH, "siglip2-b16-224/attention-pool-in-box/1", step=1 / 128)
+PHOTO_VECTOR = FeatureGroup("siglip2_photo", WIDTH, "siglip2-b16-224/attention-pool/1", of_photo=True)
+SECOND_GROUPS = (REGION_VECTOR, PHOTO_VECTOR)

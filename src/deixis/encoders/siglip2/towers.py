@@ -1,0 +1,86 @@
+"""Runs SigLIP 2. Nothing is downloaded or loaded before it is needed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from deixis.boxes import share_inside
+from deixis.encoders import cache
+from deixis.encoders.regions import Features, PreparedPhoto
+from deixis.encoders.siglip2.spec import (
+    FINGERPRINT,
+    GRID,
+    PATCH,
+    PHOTO_VECTOR,
+    REGION_VECTOR,
+    TEXT_TOKENS,
+    TOKEN_ROW,
+)
+from deixis.runtime import Runtime, Session
+
+if TYPE_CHECKING:
+    from sentencepiece import SentencePieceProcessor
+
+END, PADDING = 1, 0
+# A box's edges are mostly background, and the head's own attention would dwell on one salient patch.
+CORE, EDGE_WEIGHT, ATTENTION_SCALE = 0.6, 0.25, 0.5
+_Y, _X = np.divmod(np.arange(GRID**2), GRID)
+CELLS = np.stack([_X, _Y, _X + 1, _Y + 1], axis=1) / GRID
+
+
+class Siglip2:
+    """`bundle` is a model's folder, which may hold the prepared files."""
+
+    def __init__(self, runtime: Runtime, bundle: Path | None = None) -> None:
+        self._runtime, self._bundle = runtime, bundle
+
+    @cached_property
+    def folder(self) -> Path:
+        precision = self._runtime.precision
+
+        def build(folder: Path) -> None:
+            from deixis.encoders.siglip2 import building  # slow to import, and needed once
+
+            building.build(folder, precision)
+
+        return cache.prepared(f"siglip2-{FINGERPRINT}-{precision}", build, self._bundle)
+
+    @cached_property
+    def _vision(self) -> Session:
+        return self._runtime.open(self.folder / "vision.onnx")
+
+    @cached_property
+    def _text(self) -> tuple["SentencePieceProcessor", np.ndarray, Session]:
+        from sentencepiece import SentencePieceProcessor
+
+        tokenizer = SentencePieceProcessor(model_proto=(self.folder / "tokenizer.model").read_bytes())
+        table = np.memmap(self.folder / "tokens.bin", TOKEN_ROW, "r")
+        return tokenizer, table, self._runtime.open(self.folder / "text.onnx")
+
+    def preload(self) -> None:
+        _ = self._vision, self._text
+
+    def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
+        """The tower runs once. A region's vector is what its head pools from the patches under the box."""
+        pixels = np.asarray(photo.decoded.resize((GRID * PATCH,) * 2, Image.Resampling.BILINEAR))
+        margins = (boxes[:, 2:] - boxes[:, :2]) * (1 - CORE) / 2
+        coverage = share_inside(CELLS, boxes + np.hstack([margins, -margins])) + EDGE_WEIGHT * share_inside(
+            CELLS, boxes
+        )
+        feed = {
+            "patches": pixels.reshape(GRID, PATCH, GRID, -1).swapaxes(1, 2).reshape(1, GRID**2, -1),
+            "attention_scale": np.array([1] + [ATTENTION_SCALE] * len(boxes), np.float32)[:, None],
+            "attention_bias": np.vstack([np.zeros(GRID**2), np.log(coverage.T + 1e-9)]).astype(np.float32),
+        }
+        [vectors] = self._vision.run(None, feed)
+        return {REGION_VECTOR: REGION_VECTOR.rounded(vectors[1:]), PHOTO_VECTOR: vectors[:1]}
+
+    def embed(self, text: str) -> np.ndarray:
+        """A unit embedding (768,). Only the first 63 tokens count."""
+        tokenizer, table, session = self._text
+        tokens = [*tokenizer.encode(text.lower())[: TEXT_TOKENS - 1], END]
+        rows = table[tokens + [PADDING] * (TEXT_TOKENS - len(tokens))]
+        return session.run(None, {"vectors": (rows["levels"] * rows["step"])[None]})[0][0, 0]
