@@ -9,7 +9,7 @@ CPU_TORCH := --retries 0 --no-deps --index-url https://download.pytorch.org/whl/
 INSTALL := pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-install test-oldest benchmark weights paraphrase-weights
+.PHONY: demo test lint test-install test-oldest benchmark weights verifier-weights paraphrase-weights
 
 demo: .venv/core
 	$(BIN)/deixis find tests/photos/astronaut.jpg --draw demo.png --overwrite \
@@ -33,7 +33,7 @@ test-oldest: $(OLDEST)/ready
 
 benchmark: .venv/dev
 	$(BIN)/$(INSTALL) --editable '.[benchmark]'
-	for name in speed interfaces serving boxes accuracy absence several behaviour paraphrases fine_tuning \
+	for name in speed interfaces serving boxes accuracy absence descriptions several behaviour paraphrases fine_tuning \
 		training_scale; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 
 weights: .venv/dev
@@ -41,6 +41,14 @@ weights: .venv/dev
 		$(DATA)/flickr30k-entities --instances $(DATA)/refcoco/instances.json.gz \
 		--val $(DATA)/refcoco/val.jsonl --threads 1 --out runs/$(or $(RECIPE),shipped) \
 		$(if $(RECIPE),--config recipes/$(RECIPE).toml)
+
+# It leaves out the photos, and the words of the unseen third, of benchmarks/descriptions.py.
+verifier-weights: .venv/dev
+	$(BIN)/python -m deixis.training.verification.run $(DATA)/refcoco/train.jsonl \
+		$(DATA)/refcoco/train-without-photos.jsonl.gz $(DATA)/flickr30k-entities \
+		--val $(DATA)/refcoco/val.jsonl --val $(DATA)/flickr30k-entities --instances $(DATA)/refcoco/instances.json.gz \
+		--hold-out '\b(swim|climb|lying|laying|stand|sunglasses|dress\b|green|yellow|blond|child|baby|backpack)' \
+		--hold-out-photos 0.3 --out runs/verifier
 
 # Needs `make weights RECIPE=held-out` first.
 paraphrase-weights: .venv/dev

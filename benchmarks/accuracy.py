@@ -20,7 +20,7 @@ def main():
     parser.add_argument("--categories", nargs="+", default=[], help="also score the rows of these categories")
     data = setting(parser)
     outcomes = run_examples(data.model, data.refcoco + data.flickr)
-    backbones = Backbone("int8", PATCHES[data.options.quality]), reference_backbone()
+    backbones = Backbone("int8", PATCHES[data.model.eye.quality]), reference_backbone()
 
     def report(title, groups):
         header = ["rows", "n", "deixis", "at IoU 0.75", "backbone, same input", "backbone, float32 768 px"]

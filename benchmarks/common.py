@@ -38,7 +38,7 @@ class Setting:
 def setting(parser: argparse.ArgumentParser) -> Setting:
     parser.add_argument("data", type=Path, help="the folder with refcoco/ and flickr30k-entities/")
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--quality", default="fast", choices=list(PATCHES))
+    parser.add_argument("--quality", choices=list(PATCHES))
     options = parser.parse_args()
     return Setting(
         deixis.load(options.model, quality=options.quality),

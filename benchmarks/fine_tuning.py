@@ -84,7 +84,8 @@ def fine_tune(rows, folder, data):
     with (folder / "rows.csv").open("w", newline="", encoding="utf-8") as file:
         table = [(row.image.absolute(), row.text, json.dumps(row.boxes[0])) for row in rows]
         csv.writer(file).writerows([("image", "text", "box"), *table])
-    shutil.copytree(data.model.backbone, folder / "cache" / data.model.backbone.name)
+    for prepared in (data.model.backbone, *([data.model.eye.second.folder] if data.model.eye.second else ())):
+        shutil.copytree(prepared, folder / "cache" / prepared.name)
     command = ["train", folder / "rows.csv", "--from", data.model.weights.folder, "--out", folder / "model"]
     command += ["--config", data.options.config] if data.options.config else []
     start, environment = time.perf_counter(), os.environ | {"DEIXIS_CACHE": str(folder / "cache")}

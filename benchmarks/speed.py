@@ -83,9 +83,14 @@ def cosine(first, second):
 def measure(rows, folder, count, threads, with_openvino):
     phrases = as_jpegs(rows, count + 1, folder)
     photos = list(phrases)
-    fast, high = (deixis.load(quality=quality, threads=threads) for quality in ("fast", "high"))
+    fast, standard, high = (deixis.load(quality=quality, threads=threads) for quality in ("fast", "standard", "high"))
     usual = Transformers(threads)
-    contenders = {PIPELINE: usual.find, "deixis": fast.find, 'deixis, quality="high"': high.find}
+    contenders = {
+        PIPELINE: usual.find,
+        "deixis, fast": fast.find,
+        "deixis, standard": standard.find,
+        "deixis, high": high.find,
+    }
     reference = None
     forms = [*(((768, 768), each) for each in openvino_precisions()), ((512, 384), "int8")] if with_openvino else []
     for size, precision in forms:
@@ -104,26 +109,24 @@ def measure(rows, folder, count, threads, with_openvino):
         for name, find in contenders.items():
             watch.turn(name, partial(find, photo, phrases[photo][0]))
         scene, features = fast.see(photo), usual.features(photo)
-        further = {"deixis, one by one": partial(fast.find, scene)}
+        further = {"fast": partial(fast.find, scene), "standard": partial(standard.find, standard.see(photo))}
         further["transformers' text tower, image features reused"] = partial(usual.find_again, features)
         texts = [unseen.pop() for _ in range(10)]
         for name, find in further.items():
             time.sleep(0.2)
             for text in texts:
                 watch.time(name, partial(find, text))
-        watch.turn(
-            "deixis, each of 50 in a batch", partial(fast.find_each, scene, [unseen.pop() for _ in range(50)]), 50
-        )
+        watch.turn("fast, each of 50 in a batch", partial(fast.find_each, scene, [unseen.pop() for _ in range(50)]), 50)
         for name, path in sized.items():
             watch.turn(name, partial(fast.find, path, phrases[photo][0]))
 
     header = ["", "median ms", "95th percentile", "against the pipeline"]
     print_table("A new photo with one phrase", header, map(watch.row, contenders))
-    print_table("A further phrase", header, map(watch.row, [*further, "deixis, each of 50 in a batch"]))
+    print_table("A further phrase", header, map(watch.row, [*further, "fast, each of 50 in a batch"]))
     medians = {name: float(np.median(watch.times[name])) for name in sized}
     ratios = [[name, median, f"{median / next(iter(medians.values())):.2f}x"] for name, median in medians.items()]
     print_table("By file size", ["", "median ms", "against the smallest"], ratios)
-    for quality in ("fast", "high") if sys.platform == "linux" else ():
+    for quality in ("fast", "standard", "high") if sys.platform == "linux" else ():
         command = [sys.executable, "-c", MEMORY_PROBE, quality, str(threads), *photos, *sized.values()]
         print(f"Peak memory over all these photos, {quality}: {int(subprocess.check_output(command)) / 1024:.0f} MiB")
 

@@ -147,7 +147,7 @@ def test_a_network_outside_onnx_cannot_answer_nan_either(model, coffee, name):
     spoilt = replace(sound, **{name: getattr(sound, name) * np.nan})
     verdicts = {each: np.array([getattr(spoilt, each)]) for each in ("which", "refined", "fits", "present")}
     with pytest.raises(deixis.DeixisError, match="not finite"):
-        BatchedFinder(lambda batch: verdicts | {"trace": {}}).run([sound.candidates])
+        BatchedFinder(lambda batch: verdicts | {"trace": {}}, sound.calibration).run([sound.candidates])
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,20 @@ from deixis.grounding.weights import files_in
 from deixis.model import Model
 from deixis.paraphrase.weights import FOLDER, paraphrase_folder
 from deixis.storage import is_vacant, real_path, refusing_unwritable
+from deixis.verification.weights import VERIFIER_FOLDER, verifier_folder
 
 
 def write_bundle(model: Model, out: Path) -> None:
-    """Copy the weights and the prepared backbone."""
+    """Copy the weights and the prepared encoders."""
     if not is_vacant(out):
         raise DeixisError(f"{out}: is not empty; choose a new folder.")
     with refusing_unwritable(out):
         real_path(out).mkdir(parents=True, exist_ok=True)
         shutil.copytree(model.backbone, out / model.backbone.name)
         shutil.copytree(paraphrase_folder(model.weights.folder), out / FOLDER)
+        if model.eye.second:
+            shutil.copytree(model.eye.second.folder, out / model.eye.second.folder.name)
+            shutil.copytree(verifier_folder(model.weights.folder), out / VERIFIER_FOLDER)
         copy_finder(model.weights.folder, out)
 
 

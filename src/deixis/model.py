@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,9 @@ from deixis.encoders.groups import PRECOMPUTED
 from deixis.encoders.owlvit import prepared
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
+from deixis.encoders.regions import FeatureGroup
+from deixis.encoders.siglip2.spec import SECOND_GROUPS
+from deixis.encoders.siglip2.towers import Siglip2
 from deixis.errors import DeixisError, check_limit, check_threshold
 from deixis.extras import require
 from deixis.grounding.candidates import build_candidates
@@ -32,6 +36,9 @@ from deixis.paraphrase.results import Comparison, Group
 from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import ParaphraseWeights
 from deixis.runtime import Runtime
+from deixis.verification.part_encoder import PartEncoder
+from deixis.verification.verifier import Verifier
+from deixis.verification.weights import VerifierWeights, has_verifier, verifier_folder
 from deixis.vision.given_boxes import GivenBoxes
 from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality
 from deixis.vision.scene import Scene
@@ -42,21 +49,23 @@ PAIRS_A_BATCH = 40
 def load(
     model: str | os.PathLike[str] | None = None,
     *,
-    quality: Quality = "fast",
+    quality: Quality | None = None,
     threads: int | None = None,
     device: str = "cpu",
 ) -> "Model":
     """Load the shipped model, or the folder that `deixis train` or `deixis prepare` made.
 
-    The first use on a machine downloads and prepares the backbone.
+    The first use on a machine downloads and prepares the backbone, and the first photo the second encoder.
 
     Args:
-        quality: "high" takes about three times as long a photo, and finds smaller things.
+        quality: "standard" checks each part of a description with a second encoder, which "fast" does without.
+            "high" also finds smaller things. By default it is what the model's folder or an index holds, or else
+            "standard".
         threads: By default, one for each physical core.
         device: "cpu", "cuda" or "cuda:N".
     """
-    if quality not in tuple(PATCHES):
-        raise DeixisError(f'quality is {quality!r}; choose "fast" or "high".')
+    if quality not in (None, *PATCHES):
+        raise DeixisError(f'quality is {quality!r}; choose "fast", "standard" or "high".')
     runtime = Runtime(threads, device)
     folder = DEFAULT if model is None or model == "default" else Path(model)
     return Model(Weights.open(folder), runtime, quality)
@@ -75,15 +84,22 @@ def _network(weights: Weights) -> Callable[[State], State]:
 class Model:
     """Made by `deixis.load`. It may be shared between threads."""
 
-    def __init__(self, weights: Weights, runtime: Runtime, quality: Quality) -> None:
-        self.weights, self.runtime = weights, runtime
+    def __init__(self, weights: Weights, runtime: Runtime, quality: Quality | None) -> None:
+        self.weights, self.runtime, self.chosen_quality = weights, runtime, quality
+        holds_verifier = has_verifier(weights.folder)
+        quality = quality or ("standard" if holds_verifier else "fast")
+        self.verifies = weights.network.is_exported and (
+            quality == "standard" or (quality == "high" and holds_verifier)
+        )
+        self._second = Siglip2(runtime, weights.folder)
         self.backbone = prepared(runtime.precision, bundle=weights.folder)
-        self.eye = ImageEncoder(self.backbone, runtime, quality)
-        labels = dict(zip(LABELS, np.load(self.backbone / "labels.npy"), strict=True))
+        self.eye = ImageEncoder(self.backbone, runtime, quality, self._second if self.verifies else None)
+        self._label_embeddings = np.load(self.backbone / "labels.npy")
+        labels = dict(zip(LABELS, self._label_embeddings, strict=True))
         self.text_tower = TextTower(self.backbone, runtime)
         self.expression_encoder = ExpressionEncoder(self.text_tower, labels, weights.glossary)
         self._groups = weights.network.groups
-        self.finder = BatchedFinder(_network(weights))
+        self.finder = BatchedFinder(_network(weights), weights.calibration)
 
     def see(self, photo: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
         """The slow step, done once for a photo: a path, bytes, an open file, a PIL image or an array.
@@ -136,9 +152,9 @@ class Model:
             raise DeixisError("texts is one string; give a list of them, or call find.")
         check_limit("limit", limit, "None for all that fit")
         check_threshold("min_confidence", min_confidence)
-        expressions, calibration = [parse(text) for text in texts], self.weights.calibration
+        expressions = [parse(text) for text in texts]
         return (
-            [decide(each, calibration, limit, min_confidence) for each in outputs]
+            [decide(each, limit, min_confidence) for each in outputs]
             if len(scene)
             else [nothing_to_choose(scene, expression) for expression in expressions]
             for scene, outputs in self.reason_across(map(self._seen, scenes), expressions)
@@ -177,6 +193,15 @@ class Model:
         )
 
     @cached_property
+    def verifier(self) -> Verifier:
+        """Loaded on first use."""
+        return self.verifier_with(VerifierWeights.open(verifier_folder(self.weights.folder)))
+
+    def verifier_with(self, weights: VerifierWeights) -> Verifier:
+        encoder = PartEncoder(self._second, self.text_tower, self._label_embeddings, weights.tables)
+        return Verifier(weights, encoder, self.weights.glossary.keys())
+
+    @cached_property
     def paraphrase_scorer(self) -> ParaphraseScorer:
         """The paraphrase model, loaded on first use."""
         weights = ParaphraseWeights.open(self.weights.folder)
@@ -188,11 +213,11 @@ class Model:
         distinct = {words: phrase for phrase, words in descriptions.items()} if len(scene) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
         outputs = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
-        found = {words: grounding_of(each, self.weights.calibration) for words, each in outputs}
+        found = {words: grounding_of(each) for words, each in outputs}
         return {phrase: found.get(words, PhraseGrounding()) for phrase, words in descriptions.items()}
 
     def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[FinderOutput]:
-        """The network's raw outputs, before calibration and any decision."""
+        """The finder's outputs, verified if the scene allows, before any decision."""
         return next(self.reason_across([scene], expressions))[1]
 
     def reason_across(
@@ -207,7 +232,18 @@ class Model:
             candidate_sets = [build_candidates(scene, each) for scene in batch if len(scene) for each in encoded]
             answers = iter(self.finder.run(candidate_sets))
             for scene in batch:
-                yield scene, with_singulars(list(islice(answers, len(encoded))), singulars) if len(scene) else []
+                outputs = with_singulars(list(islice(answers, len(encoded))), singulars) if len(scene) else []
+                is_verified = self.verifies and set(SECOND_GROUPS) <= set(scene.groups)
+                yield scene, [*map(self.verifier.verify, outputs)] if is_verified else outputs
+
+    def seeing(self, quality: Quality, groups: Iterable[FeatureGroup]) -> "Model | None":
+        """This model, making scenes like some stored ones. None if the caller chose another quality."""
+        if self.chosen_quality not in (None, quality):
+            return None
+        adapted, second = copy(self), self._second if set(SECOND_GROUPS) <= set(groups) else None
+        if (quality, second) != (self.eye.quality, self.eye.second):
+            adapted.eye = ImageEncoder(self.backbone, self.runtime, quality, second)
+        return adapted
 
     def _seen(self, scene: Scene | PhotoSource) -> Scene:
         return scene if isinstance(scene, Scene) else self.see(scene)

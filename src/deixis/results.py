@@ -7,6 +7,7 @@ import numpy as np
 
 from deixis.drawing import Mark
 from deixis.language import Expression, SubExpression
+from deixis.language.parts import PartKind
 from deixis.vision.scene import Scene
 
 Box = tuple[float, float, float, float]
@@ -39,6 +40,24 @@ class Step:
     """(2, K, K): how much node i took from node j."""
 
 
+@dataclass(frozen=True)
+class Check:
+    """One part of the description, held against the closest candidate."""
+
+    kind: PartKind
+    text: str
+    """In its positive form: "wearing a hat"."""
+    negated: bool
+    probability: float
+    """That the candidate is as described: for a negated part, that `text` is false of it."""
+    failed: bool
+    """Whether this part is why the thing is not there."""
+
+    @property
+    def statement(self) -> str:
+        return f"not {self.text}" if self.negated else self.text
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """Why: the parse, each chunk's box, and the gates and weights of each step."""
@@ -53,6 +72,21 @@ class Trace:
     """In the order in which they ran: by default, the last sub-expression first."""
     presence: float
     """The chance that the thing is in the photo at all."""
+    checks: tuple[Check, ...] = ()
+    """Empty when the finder answered alone, as it does without the second encoder's features."""
+
+    @property
+    def reason(self) -> str | None:
+        """Which part failed, as a sentence: "a person is there, but not wearing a hat"."""
+        failed = next((check for check in self.checks if check.failed), None)
+        if failed is None:
+            return None
+        noun = next((check for check in self.checks if check.kind == PartKind.NOUN), None)
+        if noun and (noun.failed or noun.probability < 0.5):
+            return f"nothing looks like {noun.text}"
+        subject = noun.text if noun else "something"
+        verb = "is" if not noun or subject.split()[0] in ("a", "an") or not subject.endswith("s") else "are"
+        return f"{subject} {verb} there, but {failed.text if failed.negated else f'not {failed.text}'}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -142,4 +142,4 @@ def test_a_batch_that_keeps_ending_its_worker_stops_the_run(model):
 
 def test_a_worker_takes_the_caller_s_quality_and_refuses_another_model(model):
     with pytest.raises(deixis.DeixisError, match="a worker's model differs"):
-        cluster._ModelSpec(None, "high", "cpu", cluster.model_fingerprint(model)).load()
+        cluster._ModelSpec(None, "high", ("high", model.eye.groups), "cpu", cluster.model_fingerprint(model)).load()

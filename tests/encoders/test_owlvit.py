@@ -52,7 +52,7 @@ def test_towers_agree_with_the_published_model(published, photos, name, precisio
     best = np.argsort(-seen.label_logits)[:10]
     boxes = centred_to_corners(expected.pred_boxes[0].numpy()).clip(0, 1)
     assert np.median(iou(seen.boxes[best], boxes[best]).diagonal()) > tightness
-    error = logits(seen.embeddings @ phrases.T, seen.calibration) - expected.logits[0].numpy()
+    error = logits(seen.embeddings @ phrases.T, seen.logit_scaling) - expected.logits[0].numpy()
     assert np.abs(error[best]).mean() < (0.01 if precision == "float32" else 0.3)
 
 

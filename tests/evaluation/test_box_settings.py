@@ -145,7 +145,7 @@ def test_predictions_carry_ids_and_the_configuration(folder, monkeypatch):
     spoon, cup = map(json.loads, out.read_text().splitlines())
     assert (spoon["id"], cup["id"], cup["text"]) == ("rows/7/1", "rows/7/2", "the cup")
     assert cup["chosen"]["xyxy"] == cup["matches"][0]["xyxy"] == cup["truth"][0]
-    assert cup["configuration"].items() >= {"boxes": "truth", "model": "default", "quality": "fast"}.items()
+    assert cup["configuration"].items() >= {"boxes": "truth", "model": "default", "quality": "standard"}.items()
     for data in ("rows.jsonl", "instances.json"):
         with pytest.raises(DeixisError, match="is the data itself"):
             evaluate(folder / "rows.jsonl", *truth, "--predictions", folder / data)

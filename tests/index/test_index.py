@@ -18,6 +18,7 @@ from deixis.collection import cluster
 from deixis.collection.encoding import MediaItem, encode_files
 from deixis.encoders.groups import BASE_GROUPS
 from deixis.encoders.regions import DETECTION, Regions
+from deixis.encoders.siglip2.spec import PHOTO_VECTOR
 from deixis.index import schema, store, update
 from deixis.index.packing import is_intact, pack, unpack
 from deixis.media import folders
@@ -84,8 +85,11 @@ def test_packing_loses_nothing(count):
 
 def test_a_seen_scene_packs_exactly_and_damage_is_noticed(coffee):
     packed = pack(coffee)
-    assert len(packed) < 60_000
-    assert same_regions(unpack(packed, coffee.groups, coffee.fingerprint, "fast", "x"), coffee)
+    assert len(packed) < 120_000
+    back = unpack(packed, coffee.groups, coffee.fingerprint, coffee.quality, "x")
+    assert same_regions(back, coffee) and np.array_equal(back.features[PHOTO_VECTOR], coffee.features[PHOTO_VECTOR])
+    fast = Scene.from_columns(coffee.columns(), BASE_GROUPS, width=1, height=1, fingerprint="")
+    assert len(pack(fast)) < 60_000
     assert is_intact(packed)
     assert not is_intact(packed[:9000] + bytes([packed[9000] ^ 1]) + packed[9001:])
 
@@ -220,7 +224,8 @@ def encode(picture):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
     return replace(scene, name=picture.name)
 
-eye = SimpleNamespace(quality="fast", encode=encode, prepare=lambda path: PreparedPhoto(None, 1, 1, False, None, b""))
+eye = SimpleNamespace(quality=scene.quality, groups=scene.groups, fingerprint=scene.fingerprint, encode=encode)
+eye.prepare = lambda path: PreparedPhoto(None, None, 1, 1, False, None, b"")
 update.COMMIT_ROWS, update.FRAGMENT_ROWS = 1, 6
 try:
     Index(sys.argv[1], SimpleNamespace(eye=eye, runtime=Runtime(1))).update(sys.argv[2])
@@ -316,7 +321,7 @@ def test_an_index_of_another_kind_is_refused(index, folder, model, monkeypatch):
 
     monkeypatch.setattr(model.eye, "quality", "high")
     assert len(from_the_index(index, folder)) == 0
-    with pytest.raises(DeixisError, match='quality "fast"'):
+    with pytest.raises(DeixisError, match='quality "standard"'):
         index.update(folder)
 
 

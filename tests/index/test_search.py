@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import deixis
-from deixis import DeixisError, Index
+from deixis import DeixisError, Index, Model
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.encoders.owlvit.vision_tower import logits
 from deixis.index import search, shortlist
@@ -104,11 +104,11 @@ def test_threads_get_the_same_hits(index):
         assert list(threads.map(found, texts)) == list(map(found, texts))
 
 
-def test_new_reasoning_weights_search_the_same_index(index, model, monkeypatch):
+def test_new_reasoning_weights_search_the_same_index(index, model):
     before = index.search("a cat")[0]
     calibration = replace(model.weights.calibration, fit_shift=-2)
-    monkeypatch.setattr(model, "weights", replace(model.weights, calibration=calibration))
-    after = Index(index.location, model).search("a cat")[0]
+    other = Model(replace(model.weights, calibration=calibration), model.runtime, None)
+    after = Index(index.location, other).search("a cat")[0]
     assert after.key == before.key
     assert after.answer.best.confidence < before.answer.best.confidence
 
@@ -178,7 +178,7 @@ def test_the_sheet_and_the_crops_show_the_boxes(index, tmp_path):
     top = 8 + (300 - 267) // 2
     assert contact_sheet(hits).getpixel((8 + round(x1) + 1, top + round((y1 + y2) / 2))) == (255, 210, 63)
     with pytest.raises(DeixisError, match="one of the photos"):
-        save_sheet(hits, hits[0].path, Guard())
+        save_sheet(hits, next(hit.path for hit in hits if hit.frame is None), Guard())
 
 
 @pytest.mark.parametrize(

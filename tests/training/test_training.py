@@ -176,8 +176,9 @@ def test_a_cached_scene_follows_the_photo_and_the_recipe(model, photos, tmp_path
         ("flickr30k-entities", "val", {"flickr30k": 75}),
     ],
 )
-def test_accuracy_on_val_stays_above_its_floor(model, data, source, split, floors):
-    outcomes = run_examples(model, read_examples(data / source, split=split))
+def test_accuracy_on_val_stays_above_its_floor(data, source, split, floors):
+    """Of the finder alone, since checking so many texts would take minutes. `test_expectations.py` has the verifier."""
+    outcomes = run_examples(deixis.load(quality="fast"), read_examples(data / source, split=split))
     for dataset, floor in floors.items():
         hits = [each.is_right for each in outcomes if each.example.dataset == dataset]
         assert 100 * sum(hits) / len(hits) >= floor

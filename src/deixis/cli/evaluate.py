@@ -30,7 +30,7 @@ def evaluate(
     config: Annotated[
         Path | None, Option(metavar="FILE", help="The model's training settings, if they name a head of your own.")
     ] = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:

@@ -22,7 +22,7 @@ def find(
     overwrite: Overwrite = False,
     explain: Annotated[bool, Option("--explain", help="Show each step of reasoning, also in --draw.")] = False,
     model: ModelFolder = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:
@@ -62,10 +62,11 @@ def parse(text: Annotated[str, Argument(metavar="TEXT")], as_json: AsJson = Fals
 def prepare(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     model: ModelFolder = None,
+    quality: Quality = None,
     device: Device = "cpu",
 ) -> None:
     """Make a folder that `--model` and `deixis.load` read on a machine with no network."""
     from deixis.bundle import write_bundle
 
-    write_bundle(deixis.load(model, device=device), out)
+    write_bundle(deixis.load(model, quality=quality, device=device), out)
     print(out)

@@ -31,7 +31,7 @@ def index(
     ray: Ray = None,
     forget: Annotated[bool, Option("--forget", help="Take the folder's photos out of the index.")] = False,
     model: ModelFolder = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:

@@ -28,7 +28,7 @@ def label(
     index: IndexLocation = None,
     ray: Ray = None,
     model: ModelFolder = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:

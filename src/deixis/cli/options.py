@@ -12,7 +12,12 @@ ModelFolder = Annotated[
     Path | None,
     Option("--model", metavar="DIR", help="A folder made by `train` or `prepare`.", show_default=False),
 ]
-Quality = Annotated[Literal["fast", "high"], Option(help="High is slower, and finds smaller things.")]
+Quality = Annotated[
+    Literal["fast", "standard", "high"] | None,
+    Option(
+        help="Fast skips the check of each part; high finds smaller things. By default standard, or what is stored."
+    ),
+]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each physical core.")]
 Device = Annotated[str, Option(metavar="cpu|cuda[:N]", help="Where to run.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]

@@ -20,7 +20,7 @@ def same(
     draw: Draw = None,
     overwrite: Overwrite = False,
     model: ModelFolder = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:
@@ -51,7 +51,7 @@ def group(
     draw: Draw = None,
     overwrite: Overwrite = False,
     model: ModelFolder = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:

@@ -30,7 +30,7 @@ def serve(
     ] = None,
     cache_mib: Annotated[int, Option(metavar="N", min=1, help="Memory for scenes and their pictures.")] = 256,
     model: ModelFolder = None,
-    quality: Quality = "fast",
+    quality: Quality = None,
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:
@@ -45,6 +45,8 @@ def serve(
     studio = None if label_studio_url is None else LabelStudio(label_studio_url, os.getenv("LABEL_STUDIO_API_KEY"))
     with listen(host, port) as listener:
         loaded = deixis.load(model, quality=quality, threads=threads, device=device)
+        if loaded.eye.second:  # or the first request would wait for its download
+            loaded.eye.second.preload()
         opened = None
         if index is not None:
             from deixis.index.core import Index

@@ -69,6 +69,10 @@ def parse_lines(expression: Expression) -> Iterator[str]:
 def trace_lines(trace: "Trace") -> Iterator[str]:
     expression = trace.expression
     yield f"  there at all: {trace.presence:.2f}"
+    if trace.reason:
+        yield f"  why not: {trace.reason}"
+    for check in trace.checks:
+        yield f"  check: {check.statement} {check.probability:.2f}" + " (failed)" * check.failed
     for index, box in enumerate(trace.chunk_boxes):
         yield f"  ({expression.phrase(index)})" + (f" at {_box(box)}" if box else "")
     for number, step in enumerate(trace.steps, 1):

@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from deixis.encoders.regions import FeatureGroup
+from deixis.encoders.siglip2.towers import Siglip2
 from deixis.errors import DeixisError
 from deixis.extras import require
 from deixis.grounding.weights import DEFAULT, files_in
@@ -22,6 +24,7 @@ from deixis.media.folders import File
 from deixis.model import Model, load
 from deixis.runtime import Runtime
 from deixis.storage import fingerprint
+from deixis.verification.weights import CARD, verifier_folder
 from deixis.vision.image_encoder import ImageEncoder, Quality
 
 Result = TypeVar("Result")
@@ -60,7 +63,8 @@ def on_threads(
         yield from work(model, files)
         return
     single_threaded, waiting = copy(model), iter(files)
-    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality)
+    second = model.eye.second and Siglip2(Runtime(threads=1), model.weights.folder)
+    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second)
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
         threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))
@@ -94,7 +98,10 @@ def check_address(address: str | None) -> None:
 
 def model_fingerprint(model: Model) -> str:
     """Of all that the model's answers depend on."""
-    return fingerprint(model.eye.fingerprint, model.eye.quality, model.eye.precision, *files_in(model.weights.folder))
+    eye, files = model.eye, files_in(model.weights.folder)
+    if model.verifies and eye.second:
+        files.append(verifier_folder(model.weights.folder) / CARD)  # it lists the checksums
+    return fingerprint(eye.fingerprint, eye.quality, eye.precision, *files)
 
 
 def batches(files: Sequence[File], workers: int) -> Iterator[Sequence[File]]:
@@ -113,15 +120,16 @@ class _ModelSpec:
     """How a worker loads the caller's model. Shipped weights lie wherever deixis is installed."""
 
     folder: Path | None
-    quality: Quality
+    quality: Quality | None
+    scene_kind: tuple[Quality, tuple[FeatureGroup, ...]]
     device: str
     fingerprint: str
 
     def load(self) -> Model:
-        model = load(self.folder, quality=self.quality, threads=1, device=self.device)
-        if model_fingerprint(model) != self.fingerprint:
+        model = load(self.folder, quality=self.quality, threads=1, device=self.device).seeing(*self.scene_kind)
+        if not model or model_fingerprint(model) != self.fingerprint:
             raise DeixisError(
-                f"{model.weights.folder}: a worker's model differs from this one; "
+                f"{self.folder or DEFAULT}: a worker's model differs from this one; "
                 "give every machine the same deixis and the same weights."
             )
         return model
@@ -162,7 +170,8 @@ def _on_ray(work: Work[Result], model: Model, files: Sequence[File], address: st
     folder, on_gpu = model.weights.folder, model.eye.precision == "float32"
     spec = _ModelSpec(
         None if folder == DEFAULT else folder.absolute(),
-        model.eye.quality,
+        model.chosen_quality,
+        (model.eye.quality, model.eye.groups),
         "cuda" if on_gpu else "cpu",
         model_fingerprint(model),
     )

@@ -13,7 +13,6 @@ from deixis.boxes import enclosing, iou
 from deixis.datasets import Example
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import Instances, scenes_for
-from deixis.grounding.calibration import Calibration
 from deixis.grounding.decision import decide
 from deixis.grounding.inference import FinderOutput
 from deixis.language import Expression, parse
@@ -103,13 +102,13 @@ def reason_over(
         yield from ((index, scene, outputs.get(index)) for index in indices)
 
 
-def outcome_of(example: Example, scene: Scene, output: FinderOutput | None, calibration: Calibration) -> Outcome:
+def outcome_of(example: Example, scene: Scene, output: FinderOutput | None) -> Outcome:
     truth = truth_in(scene, example)
     best_iou = float(iou(enclosing(truth)[None], scene.xyxy).max(initial=0)) if len(truth) else 0.0
     if output is None:
         return Outcome(example, truth, best_iou=best_iou)
-    one, every = decide(output, calibration, 1, 0), decide(output, calibration, None, None)
-    ranked = decide(output, calibration, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
+    one, every = decide(output, 1, 0), decide(output, None, None)
+    ranked = decide(output, DEPTHS[example.benchmark], 0).matches if example.benchmark in DEPTHS else ()
     return Outcome(example, truth, one.trace.expression, one.best, every.matches, one.trace.presence, best_iou, ranked)
 
 
@@ -130,7 +129,7 @@ def run_examples(
     """
     scenes = scenes_for(model.eye, examples, boxes, instances) if scenes is None else scenes
     outcomes = {
-        index: outcome_of(examples[index], scene, output, model.weights.calibration)
+        index: outcome_of(examples[index], scene, output)
         for index, scene, output in reason_over(model, examples, scenes)
     }
     return [outcomes[index] for index in range(len(examples))]

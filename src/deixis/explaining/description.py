@@ -1,5 +1,6 @@
 """An answer's trace as plain data."""
 
+from dataclasses import asdict
 from itertools import cycle, groupby
 from typing import Any
 
@@ -28,6 +29,8 @@ def describe(answer: Grounding) -> dict[str, Any]:
         "closest": answer.closest and answer.closest.to_dict(),
         "ambiguous": answer.ambiguous,
         "presence": round(trace.presence, 4),
+        "reason": trace.reason,
+        "checks": [asdict(check) | {"probability": round(check.probability, 4)} for check in trace.checks],
         "spans": _spans(answer, chunks, steps),
         "chunks": chunks,
         "regions": [

@@ -7,12 +7,12 @@ import numpy as np
 from deixis.answer import Answer
 from deixis.boxes import iou, is_nested, nms
 from deixis.encoders.owlvit.spec import LABELS
-from deixis.grounding.calibration import Calibration
 from deixis.grounding.candidates import names_subject
 from deixis.grounding.inference import FinderOutput
 from deixis.language import Expression
+from deixis.language.parts import PartKind
 from deixis.language.plurals import singular_of
-from deixis.results import Box, Match, Step, Trace
+from deixis.results import Box, Check, Match, Step, Trace
 from deixis.vision.scene import Scene
 
 SAME_OBJECT = 0.35  # IoU
@@ -26,15 +26,15 @@ def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
     return Answer(expression.text, (), None, False, trace, scene)
 
 
-def decide(output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None) -> Answer:
-    return decide_with_rejected(output, calibration, limit, min_confidence)[0]
+def decide(output: FinderOutput, limit: int | None, min_confidence: float | None) -> Answer:
+    return decide_with_rejected(output, limit, min_confidence)[0]
 
 
 def decide_with_rejected(
-    output: FinderOutput, calibration: Calibration, limit: int | None, min_confidence: float | None
+    output: FinderOutput, limit: int | None, min_confidence: float | None
 ) -> tuple[Answer, Iterator[Match]]:
     """Also the objects that fell short, best first."""
-    candidates = output.candidates
+    candidates, calibration = output.candidates, output.calibration
     scene, expression = candidates.scene, candidates.encoded.expression
     xyxy = scene.xyxy[candidates.regions] if scene.given_boxes else _refined(output) * scene.frame
     presence = float(calibration.presence(output.present))
@@ -54,7 +54,10 @@ def decide_with_rejected(
         ranks = np.where(np.arange(len(fit)) == first, 2, as_member)
         order = _separate_objects(xyxy, ranks, np.arange(len(fit)), scene.given_boxes)
 
-    noun, is_named = expression.noun(expression.subject), names_subject(candidates)
+    # A match is said to fit the description, so it bears its noun. Only a rejected one may be something else.
+    is_there = presence >= calibration.min_presence
+    is_named = _is_named(output) | (is_there & ((fit >= FURTHER_FIT) | (np.arange(len(fit)) == order[0])))
+    noun = expression.noun(expression.subject)
     noun = singular_of(noun) if expression.plural and not together else noun
 
     def match(node: int) -> Match:
@@ -64,7 +67,7 @@ def decide_with_rejected(
 
     if min_confidence is not None:
         kept = order[presence * fit[order] >= min_confidence]
-    elif presence < calibration.min_presence:
+    elif not is_there:
         kept = order[:0]
     else:
         kept = order[: expression.count or max(int((fit[order] >= FURTHER_FIT).sum()), 1)]
@@ -76,9 +79,36 @@ def decide_with_rejected(
         for index, step in output.steps.items()
     )
     chunk_boxes = _chunk_boxes(output, _box(xyxy[order[0]]))
-    trace = Trace(expression, chunk_boxes, candidates.boxes * scene.frame, labels, steps, presence)
+    trace = Trace(
+        expression,
+        chunk_boxes,
+        candidates.boxes * scene.frame,
+        labels,
+        steps,
+        presence,
+        _checks(output, order[0], is_there),
+    )
     answer = Answer(expression.text, tuple(map(match, kept[:limit])), match(order[0]), bool(ambiguous), trace, scene)
     return answer, (match(node) for node in order if node not in kept)
+
+
+def _is_named(output: FinderOutput) -> np.ndarray:
+    """For each node, whether the subject's noun suits it."""
+    if output.parts and output.parts.parts and output.parts.parts[0].kind == PartKind.NOUN:
+        return output.parts.probabilities[:, 0] >= 0.5
+    return names_subject(output.candidates)
+
+
+def _checks(output: FinderOutput, node: int, is_there: bool) -> tuple[Check, ...]:
+    """A thing that is not there failed on the part that spoke most against it, if that part is unlikely."""
+    if output.parts is None:
+        return ()
+    parts, probabilities, doubts = output.parts.parts, output.parts.probabilities[node], output.parts.doubts[node]
+    worst = max(np.flatnonzero(probabilities < 0.5), key=doubts.__getitem__, default=None)
+    return tuple(
+        Check(part.kind, part.text, part.negated, float(probabilities[index]), not is_there and bool(index == worst))
+        for index, part in enumerate(parts)
+    )
 
 
 def _box(xyxy: np.ndarray) -> Box:

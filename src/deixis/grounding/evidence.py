@@ -31,12 +31,13 @@ class MentionScores:
 
 
 @lru_cache(4)
-def _converted(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+def converted(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The regions' embeddings in float32, and their shares of each named colour."""
     return scene.regions[EMBEDDING].astype(np.float32), name_shares(scene.regions[COLOURS])
 
 
 def score_mentions(scene: Scene, encoded: EncodedExpression) -> MentionScores:
-    (embeddings, colour_shares), count = _converted(scene), len(encoded.phrases)
+    (embeddings, colour_shares), count = converted(scene), len(encoded.phrases)
     cosines = np.einsum("rd,cd->rc", embeddings, np.array(encoded.phrases + encoded.nouns, np.float32))
     scores = logits(cosines, scene.regions[LOGIT_SCALING])
     colour = np.sqrt(colour_shares @ encoded.mention_colours.T)

@@ -4,18 +4,29 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from deixis.errors import DeixisError
 from deixis.grounding.batch import collate
+from deixis.grounding.calibration import Calibration
 from deixis.grounding.candidates import Candidates
 from deixis.grounding.stages import STAGES, State, run_stages
+from deixis.language.parts import Part
 from deixis.runtime import Runtime
 
 BATCH_EDGES = 16_000  # memory grows with the square of the nodes
 NEVER = -20  # a logit
 NEXT = "next_"  # ONNX cannot give an input and an output one name
+
+
+class PartScores(NamedTuple):
+    """What the verifier says of each of K nodes and P parts."""
+
+    parts: tuple[Part, ...]
+    probabilities: np.ndarray  # (K, P)
+    doubts: np.ndarray  # (K, P), how far each part lowers the logit of presence
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class FinderOutput:
     present: np.ndarray
     steps: dict[int, State]
     """By sub-expression, in the order of running. A baseline has none."""
+    calibration: Calibration
+    parts: PartScores | None = None
 
 
 class OnnxFinder:
@@ -51,8 +64,8 @@ class OnnxFinder:
 
 
 class BatchedFinder:
-    def __init__(self, network: Callable[[State], State]) -> None:
-        self._network = network
+    def __init__(self, network: Callable[[State], State], calibration: Calibration) -> None:
+        self._network, self._calibration = network, calibration
 
     def run(self, candidate_sets: Sequence[Candidates]) -> list[FinderOutput]:
         alike = defaultdict(list)
@@ -67,9 +80,13 @@ class BatchedFinder:
                 _check_finite(state, candidate_sets[batch[0]])
                 state["present"][[candidate_sets[index].scene.blank for index in batch]] = NEVER
                 for row, index in enumerate(batch):
-                    outputs = (state[name][row] for name in ("which", "refined", "fits", "present"))
+                    which, refined, fits, present = (
+                        state[name][row] for name in ("which", "refined", "fits", "present")
+                    )
                     steps = {number: _row(step, row) for number, step in state["trace"].items()}
-                    results[index] = FinderOutput(candidate_sets[index], *outputs, steps=steps)  # type: ignore[misc]
+                    results[index] = FinderOutput(
+                        candidate_sets[index], which, refined, fits, present, steps, self._calibration
+                    )
         return [results[index] for index in range(len(candidate_sets))]
 
 

@@ -61,9 +61,13 @@ class Index:
 
     @cached_property
     def model(self) -> Model:
-        if self._model is not None:
-            return self._model() if callable(self._model) else self._model
-        return load(quality=self._store.checked_card()["quality"]) if self.exists() else load()
+        """Unless it was loaded with a quality, it sees photos as the index holds them."""
+        model = self._model() if callable(self._model) else self._model or load()
+        kind = self._store.scene_kind()
+        return (kind and model.seeing(*kind)) or model
+
+    def _is_like_the_model(self) -> bool:
+        return self._store.scene_kind() == (self.model.eye.quality, self.model.eye.groups)
 
     def exists(self) -> bool:
         return self._store.exists()
@@ -90,7 +94,7 @@ class Index:
         if not listing.files:
             raise no_photos(listing.folder, listing.skipped, UNTOUCHED)
         with self._store.writing():
-            if self.exists() and (quality := self._store.checked_card()["quality"]) != self.model.eye.quality:
+            if self.exists() and (quality := self._store.checked_card()["quality"]) and not self._is_like_the_model():
                 raise DeixisError(
                     f'{self.location}: holds scenes of quality "{quality}"; choose that quality, or another index.'
                 )
@@ -162,7 +166,7 @@ class Index:
         from deixis.index.manifest import manifest
 
         root, encoder = real_path(folder), self.model.eye
-        entries = manifest(self._store, root) if self._store.serves(encoder.quality) else {}
+        entries = manifest(self._store, root) if self._is_like_the_model() else {}
         fitting = (entry for file in files if (entry := entries.get(file.path)) and entry.fits(file, every))
         return StoredScenes(self._store, encoder, root, fitting)
 

@@ -13,7 +13,6 @@ from deixis.index.coarse_descriptor import PROJECTION, coarse_descriptor
 from deixis.index.packing import is_intact, pack
 from deixis.media.folders import UNKNOWN, Digest, File, mount_of
 from deixis.storage import fingerprint
-from deixis.vision.image_encoder import scene_fingerprint
 from deixis.vision.scene import Scene
 
 FORMAT = 2
@@ -47,7 +46,7 @@ FILE_DIGITS = 24
 @cache
 def current_card() -> dict[str, Any]:
     """What rows depend on. The reasoning weights are no part of it."""
-    return {"format": FORMAT, "scenes": scene_fingerprint(), "sketches": fingerprint(PROJECTION)}
+    return {"format": FORMAT, "sketches": fingerprint(PROJECTION)}
 
 
 def file_id(folder: Path, file: File) -> str:

@@ -78,7 +78,7 @@ class Searcher:
             rows = self._store.rows(list(contenders))
             outputs = self._model.reason_across([row.data for row in rows.values()], [expression])
             for (key, row), (_, [output]) in zip(rows.items(), outputs, strict=True):
-                answer = decide(output, self._model.weights.calibration, None if all_boxes else 1, min_confidence)
+                answer = decide(output, None if all_boxes else 1, min_confidence)
                 if answer and (points := score(contenders[key], answer, encoded)) >= floor:
                     picture = partial(read_picture, row.file, row.frame)
                     hits.append(Hit(Path(row.file.path), row.frame, row.seconds, answer, points, key, picture))

@@ -23,12 +23,14 @@ from lancedb.table import CompactionOptions, Table
 
 from deixis.collection.encoding import MediaItem
 from deixis.encoders.groups import BASE_GROUPS, groups_in, listed
+from deixis.encoders.regions import FeatureGroup
 from deixis.errors import DeixisError
 from deixis.index.packing import unpack
 from deixis.index.schema import FILE_COLUMNS, SCHEMA, checksum, current_card, file_of, has_its_key, is_damaged
 from deixis.media.folders import Skipped
 from deixis.progress import tell
 from deixis.versions import check_version
+from deixis.vision.image_encoder import ImageEncoder, Quality
 from deixis.vision.scene import Scene
 
 TABLE, CARD = "scenes", b"deixis"
@@ -90,10 +92,11 @@ class Store:
             raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
         return card
 
-    def serves(self, quality: str) -> bool:
-        """Whether it holds the scenes that this deixis makes at that quality."""
+    def scene_kind(self) -> tuple[Quality, tuple[FeatureGroup, ...]] | None:
+        """The quality and the feature groups of its scenes, if it holds any that this deixis can use."""
         card = self._on_latest("read", _card) if self.exists() else {}
-        return _has_our_scenes(card) and card["format"] <= current_card()["format"] and card["quality"] == quality
+        is_usable = _has_our_scenes(card) and card["format"] <= current_card()["format"]
+        return (card["quality"], groups_in(card)) if is_usable else None
 
     def count(self) -> int:
         return self._on_latest("read", lambda table: table.count_rows())
@@ -125,9 +128,10 @@ class Store:
     def damaged(self, keys: Sequence[str]) -> set[str]:
         return self._intact(keys, [])[1]
 
-    def create(self, quality: str) -> None:
+    def create(self, encoder: ImageEncoder) -> None:
         if not self.exists():
-            card = current_card() | listed(BASE_GROUPS) | {"quality": quality, "id": uuid.uuid4().hex}
+            made = {"scenes": encoder.fingerprint, "quality": encoder.quality} | listed(encoder.groups)
+            card = current_card() | made | {"id": uuid.uuid4().hex}
             with self._refusing("written"):
                 try:
                     self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))

@@ -18,6 +18,7 @@ from deixis.index.store import FRAGMENT_ROWS, Store
 from deixis.media.folders import File, Listing, Skipped, is_unmounted, no_photos
 from deixis.model import Model
 from deixis.progress import track
+from deixis.vision.image_encoder import ImageEncoder
 
 # A commit follows whichever comes first, and a kill loses no more than that.
 COMMIT_ROWS, COMMIT_SECONDS = 64, 5
@@ -40,8 +41,8 @@ class Report:
 class Writer:
     """Gathers rows into commits."""
 
-    def __init__(self, store: Store, quality: str) -> None:
-        self._store, self._quality = store, quality
+    def __init__(self, store: Store, encoder: ImageEncoder) -> None:
+        self._store, self._encoder = store, encoder
         self._new: list[dict[str, Any]] = []
         self._old: list[str] = []
         self._amended: dict[str, dict[str, Any]] = {}
@@ -76,7 +77,7 @@ class Writer:
         self._store.amend(amended)
         self._store.remove(old)
         if new:
-            self._store.create(self._quality)
+            self._store.create(self._encoder)
             self._store.add(new)
         self._committed_at, self._uncompacted = time.monotonic(), self._uncompacted + len(new) + len(amended)
 
@@ -86,7 +87,7 @@ def update(store: Store, model: Model, listing: Listing, every: float | None, ra
         store.repair()
     entries = manifest(store, listing.folder)
     intervals = _intervals(listing, entries) if every is None else every
-    writer = Writer(store, model.eye.quality)
+    writer = Writer(store, model.eye)
     known = ((file, entries[file.path]) for file in listing.files if file.path in entries)
     fitting = (entry for file, entry in known if entry.fits(file, every or entry.every))
     unchanged = set(_unchanged(listing, StoredScenes(store, model.eye, listing.folder, fitting), writer))

@@ -68,6 +68,14 @@ class Journal:
                 yield each.file
 
 
+def settings_in(path: Path) -> str | None:
+    """Those of an unfinished run. Whatever is wrong with the file is left for `open_journal` to say."""
+    if path.is_file():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=0)) as database:
+            return next((settings for (settings,) in database.execute("SELECT settings FROM run")), None)
+    return None
+
+
 @contextmanager
 def open_journal(path: Path, settings: str) -> Iterator[Journal]:
     """`settings` is the fingerprint of all that the labels depend on. The file goes once the run has finished."""

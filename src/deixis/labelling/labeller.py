@@ -38,13 +38,13 @@ class Labeller:
         expressions = [parse(phrase) for each in self.classes for phrase in each.phrases]
         outputs = model.reason_across((each.data for each in ahead if isinstance(each, MediaItem)), expressions)
         for each in items:
-            yield self._labelled(model, each, next(outputs)[1]) if isinstance(each, MediaItem) else each
+            yield self._labelled(each, next(outputs)[1]) if isinstance(each, MediaItem) else each
 
-    def _labelled(self, model: Model, item: MediaItem[Scene], outputs: Sequence[FinderOutput]) -> Labelled:
+    def _labelled(self, item: MediaItem[Scene], outputs: Sequence[FinderOutput]) -> Labelled:
         class_ids = (class_id for class_id, each in enumerate(self.classes) for _ in each.phrases)
-        calibration, accepted, rejected = model.weights.calibration, list[Label](), list[Label]()
+        accepted, rejected = list[Label](), list[Label]()
         for class_id, output in zip(class_ids, outputs, strict=False):  # a scene without regions has no outputs
-            answer, others = decide_with_rejected(output, calibration, None, self.classes[class_id].threshold)
+            answer, others = decide_with_rejected(output, None, self.classes[class_id].threshold)
             accepted += _labels(class_id, answer.matches)
             rejected += _labels(class_id, others if answer else [next(others)])
         labels, doubt = merge(self.classes, accepted, rejected)

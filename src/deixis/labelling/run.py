@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, TypeAlias
 from deixis.collection import cluster
 from deixis.collection.encoding import check_every
 from deixis.datasets.classes import class_specs
+from deixis.encoders.groups import BASE_GROUPS
 from deixis.errors import DeixisError, check_limit
 from deixis.index.core import Index, default_index
 from deixis.labelling.formats.destination import Destination, folders_written
 from deixis.labelling.formats.label_export import Export
-from deixis.labelling.journal import Journal, open_journal
+from deixis.labelling.journal import Journal, open_journal, settings_in
 from deixis.labelling.labeller import IndexedFile, Labeller
 from deixis.labelling.output import in_index, in_listing
 from deixis.media.folders import File, Skipped, no_photos, walk
@@ -103,13 +104,19 @@ def label(
     if not listing.files:
         raise no_photos(folder, listing.skipped)
 
-    loaded = loader()
-    stored = opened.stored(listing.folder, listing.files, every) if opened else None
-    if opened and stored and index is not None and not stored.entries:
+    def settings_of(model: Model) -> str:
+        return fingerprint(str(listing.folder), specs, every and float(every), cluster.model_fingerprint(model))
+
+    loaded, stored = loader(), opened.stored(listing.folder, listing.files, every) if opened else None
+    if opened and stored and stored.entries:
+        loaded = opened.model
+    elif opened and index is not None:
         tell(f"{opened.location} holds none of these files as they are now, at this quality, so each is seen anew.")
+    journal_path = destination.outputs[0].scratch("sample" if sample else "run")
+    if not sample and (begun_with := _begun_with(loaded, settings_in(journal_path), settings_of)):
+        loaded, stored = begun_with, None
     labeller = Labeller(listing.folder, specs, every, stored.read if stored else None)
-    settings = fingerprint(str(listing.folder), specs, every and float(every), cluster.model_fingerprint(loaded))
-    with open_journal(destination.outputs[0].scratch("sample" if sample else "run"), settings) as journal:
+    with open_journal(journal_path, settings_of(loaded)) as journal:
         if sample:
             journal.remaining(listing.folder, [])  # a sample is never resumed
             files = sorted(listing.files, key=lambda file: fingerprint("sample", file.path))
@@ -127,6 +134,14 @@ def label(
         raise no_photos(folder, skipped)
     boxes = {each.name: counts[class_id] for class_id, each in enumerate(specs)}
     return LabelReport(pictures, boxes, skipped, from_index, resumed, destination.review)
+
+
+def _begun_with(model: Model, begun: str | None, settings_of: Callable[[Model], str]) -> Model | None:
+    """The model as an unfinished run used it, if that was without the second encoder and no quality says otherwise."""
+    if begun in (None, settings_of(model)):
+        return None
+    plain = (model.seeing(quality, BASE_GROUPS) for quality in ("fast", "high"))
+    return next((each for each in plain if each and settings_of(each) == begun), None)
 
 
 def _label_files(

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from deixis.encoders.owlvit.spec import EMBEDDING, EMBEDDING_WIDTH
-from deixis.grounding.calibration import Calibration
 from deixis.grounding.decision import decide
 from deixis.grounding.inference import FinderOutput
 from deixis.paraphrase.phrases import Phrase, is_selective
@@ -39,11 +38,11 @@ class PhraseGrounding:
 Groundings = Mapping[Phrase, PhraseGrounding]
 
 
-def grounding_of(output: FinderOutput, calibration: Calibration) -> PhraseGrounding:
-    answer = decide(output, calibration, CANDIDATES, 0)
+def grounding_of(output: FinderOutput) -> PhraseGrounding:
+    answer = decide(output, CANDIDATES, 0)
     expression, presence = answer.trace.expression, answer.trace.presence
-    closest = (decide(output, calibration, 1, 0) if expression.plural else answer).closest
-    is_there = presence >= calibration.min_presence
+    closest = (decide(output, 1, 0) if expression.plural else answer).closest
+    is_there = presence >= output.calibration.min_presence
     return PhraseGrounding(closest, answer.matches, presence, is_there, expression.plural, is_selective(expression))
 
 

@@ -59,7 +59,7 @@ def run_study(table: str, run: Run, plan: Plan, out: Path, threads: int | None =
         for name, variant in variants.items()
         if name in (plan.only or variants)
     }
-    study = Study(data, load(threads=threads), data.adapted(shared), processes)
+    study = Study(data, load(threads=threads, quality="fast"), data.adapted(shared), processes)
     for one_seed in zip(*trials.values(), strict=True):
         for trial in one_seed:
             study.train(trial)

@@ -83,7 +83,7 @@ class Study:
             inputs = self._inputs(boxes)
             outputs = iter(self._finder(trial).run([candidates for _, candidates in inputs if candidates]))
             outcomes = (
-                outcome_of(row, scene, next(outputs) if candidates else None, Calibration())
+                outcome_of(row, scene, next(outputs) if candidates else None)
                 for row, (scene, candidates) in zip(self.data.val, inputs, strict=True)
             )
             with replacing(file) as scratch:
@@ -106,7 +106,7 @@ class Study:
         return parse_each(row.text for row in self.data.val)
 
     def _finder(self, trial: Trial) -> BatchedFinder:
-        return BatchedFinder(partial(run_in_torch, self.network(trial)))
+        return BatchedFinder(partial(run_in_torch, self.network(trial)), Calibration())
 
     def _val_inputs(self, boxes: str) -> list[tuple[Scene, Candidates | None]]:
         stored = self.data.scenes_of(self.data.val, boxes)

@@ -52,7 +52,7 @@ def calibrate(
     presence, fits = [], []
     for index, scene, finder_output in reason_over(model, examples, scenes):
         if finder_output is not None:
-            outcome = outcome_of(examples[index], scene, finder_output, Calibration())
+            outcome = outcome_of(examples[index], scene, finder_output)
             presence.append((finder_output.present, len(outcome.truth) > 0))
             if outcome.has_one_answer:
                 is_plural = int(finder_output.candidates.encoded.expression.plural)

@@ -30,6 +30,8 @@ from deixis.training.glossary import learn_glossary
 from deixis.training.settings import Settings, read_settings
 from deixis.training.synthetic.collage import erased
 from deixis.training.synthetic.rehearsal import rehearsals
+from deixis.training.verification.fine_tuning import copy_verifier, exempt_refuted_words
+from deixis.verification.weights import verifier_folder
 
 
 def train_finder(
@@ -58,11 +60,17 @@ def train_finder(
         if not processes.is_main_process:
             return None
         weights.save(data.trained_photos)
+        if settings.network.is_exported and (not start or data.encoder.second):
+            copy_verifier(verifier_folder(start.folder if start else DEFAULT), out)
+        if data.encoder.second:
+            exempt_refuted_words(load(out, threads=threads), data.examples, data.scenes)
         if not val:
             return {}
         scenes = data.scenes_of(val)
         if settings.network.has_additions:
-            calibration = calibrate(load(out, threads=threads), val, scenes, data.examples, data.annotations)
+            calibration = calibrate(
+                load(out, threads=threads, quality="fast"), val, scenes, data.examples, data.annotations
+            )
             replace(weights, calibration=calibration).save(data.trained_photos)
         folders = ({"before": start.folder} if start else {}) | {"after": out}
         return {

@@ -99,7 +99,7 @@ def scan_graph() -> onnx.ModelProto:
 
 def main(data: list[Path], out: Annotated[Path, typer.Option()]) -> None:
     """Fit the first stage of search on rows with photos. A projection that is already in the folder is kept."""
-    model, examples = deixis.load(), read_sources(data, "train")
+    model, examples = deixis.load(quality="fast"), read_sources(data, "train")
     parsed = parse_each(each.text for each in examples)
     rows = [(each.image, parsed[each.text]) for each in examples if each.image and each.boxes and each.text in parsed]
     stored = stored_scenes(model.eye, (photo for photo, _ in rows))

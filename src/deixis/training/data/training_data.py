@@ -9,6 +9,7 @@ from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.instances import ground_truth, instances_for_training
 from deixis.datasets.sources import read_examples, read_sources
 from deixis.encoders.owlvit import prepared
+from deixis.encoders.siglip2.towers import Siglip2
 from deixis.errors import DeixisError
 from deixis.evaluation.box_settings import NEED_INSTANCES, scenes_for
 from deixis.evaluation.precomputed import checked_feature_width, scenes_with_features
@@ -18,6 +19,7 @@ from deixis.runtime import Runtime
 from deixis.storage import fingerprint
 from deixis.training.data.splits import split_examples, without_photos
 from deixis.training.settings import Settings
+from deixis.verification.weights import has_verifier
 from deixis.vision.image_encoder import ImageEncoder, scene_fingerprint
 from deixis.vision.scene_cache import StoredScene
 
@@ -53,7 +55,9 @@ class TrainingData:
         _check_layouts(examples, self.annotations)
 
         self.backbone = prepared(runtime.precision, start.folder if start else None)
-        self.encoder = ImageEncoder(self.backbone, runtime, "fast")
+        # The finder does not read the second encoder. Fine-tuning does, to learn which words it misjudges.
+        second = Siglip2(runtime, start.folder) if start and has_verifier(start.folder) else None
+        self.encoder = ImageEncoder(self.backbone, runtime, "standard" if second else "fast", second)
         self.scenes = self.scenes_of(examples)
         self.examples, self.val = split_examples(examples, val, self.scenes, settings.hold_back)
         if not self.examples:

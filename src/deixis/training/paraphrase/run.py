@@ -42,7 +42,7 @@ def train_paraphrases(
     settings = settings if seed is None else replace(settings, seed=seed)
     if not is_vacant(out):
         raise DeixisError(f"{out}: is not empty; choose a new folder.")
-    finder = load(finder_folder, threads=threads)
+    finder = load(finder_folder, threads=threads, quality="fast")
     if not (share := finder.weights.settings.get("hold_out_photos")):
         raise DeixisError(f"{finder_folder}: this finder held out no photos; train one with hold_out_photos set.")
     unseen: list[list[Example]] = []

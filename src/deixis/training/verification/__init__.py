@@ -1,0 +1,1 @@
+"""Trains the verifier: `python -m deixis.training.verification.run`."""

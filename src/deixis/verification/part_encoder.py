@@ -1,0 +1,107 @@
+"""The parts of a description as vectors. They depend on no scene."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from deixis.encoders.colours import NAMES
+from deixis.encoders.owlvit.spec import LABELS
+from deixis.encoders.owlvit.text_tower import TextTower
+from deixis.encoders.siglip2.towers import Siglip2
+from deixis.language.parts import POSES, Part, PartKind, with_article
+from deixis.verification.lookalikes import lookalikes_of
+
+# The captions that every region is compared with: each label, each colour of a thing and of a person, and each pose.
+VOCABULARY = (
+    *map(with_article, LABELS),
+    *(f"a {colour} object" for colour in NAMES),
+    *(f"a person in {colour}" for colour in NAMES),
+    *(f"a person {pose}" for pose in POSES),
+)
+# Neighbouring ages are no rivals where a photo seldom tells them apart.
+RIVALS = {
+    "a man": ("a woman", "a girl", "a boy", "a baby"),
+    "a woman": ("a man", "a boy", "a girl", "a baby"),
+    "a boy": ("a girl", "a man", "a woman"),
+    "a girl": ("a boy", "a man"),
+    "a child": ("a man", "a woman"),
+    "a baby": ("a man", "a woman", "a boy", "a girl"),
+}
+PROTOTYPE_SHARPNESS = 60  # of the softmax that picks the prototypes of a baseline's kind
+REMEMBERED = 2048
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Unit vectors of the second encoder."""
+
+    vocabulary: np.ndarray  # (VOCABULARY, 768)
+    prototypes: np.ndarray  # (n, 768), the centres of clusters of real regions
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedPart:
+    part: Part
+    captions: np.ndarray  # (3, 768): the prompt, the baseline and the noun, from the second encoder
+    things: np.ndarray  # (2, 512): the phrase and the noun, from the backbone
+    colours: np.ndarray  # (colour names,), whether the part names each
+    own: np.ndarray  # rows of the vocabulary that say the part's colour; without any, its prompt counts
+    rivals: np.ndarray  # and those that contradict it
+    lookalikes: list[int]  # the labels that its noun excludes
+    lookalike_embeddings: np.ndarray  # (lookalikes, 512), from the backbone
+    # Each text has its own offset and spread of cosines. These are the mean and deviation over the prototypes.
+    usual_contrast: tuple[float, float]
+    usual_noun: tuple[float, float]
+    label_likeness: np.ndarray  # (2, labels): the noun's cosines with them, in the second encoder and the backbone
+
+
+def _rows_for_and_against(part: Part, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    first = len(LABELS) + len(NAMES) * (part.baseline == "a person")
+    if colours.any():
+        return first + np.flatnonzero(colours), first + np.flatnonzero(~colours)
+    rivals = RIVALS[part.prompt] if part.kind == PartKind.PERSON else ()
+    if part.baseline == "a person" and part.kind not in (PartKind.NOUN, PartKind.PERSON):
+        rivals = tuple(f"a person {pose}" for pose in POSES if pose not in part.prompt)
+    return np.zeros(0, int), np.array([*map(VOCABULARY.index, rivals)], int)
+
+
+class PartEncoder:
+    def __init__(self, second: Siglip2, backbone: TextTower, label_embeddings: np.ndarray, tables: Tables) -> None:
+        self.tables, self._label_embeddings = tables, label_embeddings
+        self._known = dict(zip(VOCABULARY, tables.vocabulary, strict=True))
+        self._embed_caption = lru_cache(REMEMBERED)(second.embed)
+        self._embed_thing = lru_cache(REMEMBERED)(lambda text: backbone.embed([[text]])[0][0])
+        self.encode = lru_cache(REMEMBERED)(self._encode)
+
+    def caption(self, text: str) -> np.ndarray:
+        return self._known[text] if text in self._known else self._embed_caption(text)
+
+    def _encode(self, part: Part) -> EncodedPart:
+        captions = np.array([*map(self.caption, (part.prompt, part.baseline, part.noun))], np.float32)
+        things = np.array([*map(self._embed_thing, (part.phrase, part.noun))], np.float32)
+        colours = np.isin(NAMES, list(part.colours))
+        own, rivals = _rows_for_and_against(part, colours)
+
+        prompt, baseline, noun = np.einsum("pd,cd->cp", self.tables.prototypes, captions)
+        weights = np.exp(PROTOTYPE_SHARPNESS * (baseline - baseline.max()))
+        mean = np.average(prompt - baseline, weights=weights)
+        deviation = np.sqrt(np.average((prompt - baseline - mean) ** 2, weights=weights) + 1e-5)
+        likeness = [
+            np.einsum("ld,d->l", self.tables.vocabulary[: len(LABELS)], captions[2]),
+            np.einsum("ld,d->l", self._label_embeddings, things[1]),
+        ]
+        lookalikes = lookalikes_of(part.noun)
+        usual = (float(mean), float(deviation)), (float(noun.mean()), float(noun.std()))
+        return EncodedPart(
+            part,
+            captions,
+            things,
+            colours,
+            own,
+            rivals,
+            lookalikes,
+            self._label_embeddings[lookalikes],
+            *usual,
+            np.array(likeness),
+        )

@@ -1,0 +1,45 @@
+"""The second encoder's int8 graphs, against the publisher's model in float32."""
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from PIL import Image
+from sentencepiece import SentencePieceProcessor
+from transformers import SiglipModel
+
+from deixis.encoders.siglip2.spec import PHOTO_VECTOR, REGION_VECTOR, REPOSITORY, REVISION
+from deixis.runtime import WEIGHT_LEVELS
+
+
+@pytest.fixture(scope="module")
+def original():
+    return SiglipModel.from_pretrained(REPOSITORY, revision=REVISION).eval().requires_grad_(False)
+
+
+def test_photos_are_embedded_as_by_the_original(model, original, photos):
+    for path in sorted(photos.glob("*.jpg")):
+        pixels = np.asarray(Image.open(path).convert("RGB").resize((224, 224), Image.Resampling.BILINEAR))
+        expected = original.vision_model(torch.tensor(pixels).permute(2, 0, 1)[None] / 127.5 - 1).pooler_output[0]
+        assert model.see(path).features[PHOTO_VECTOR][0] @ (expected / expected.norm()).numpy() > 0.99, path.name
+
+
+@pytest.mark.parametrize("text", ["a person wearing a hat", "a café's <eos> crème brûlée", "a red cup, " * 30])
+def test_texts_are_embedded_as_by_the_original(model, original, text):
+    tokens = SentencePieceProcessor(str(model.eye.second.folder / "tokenizer.model")).encode(text)[:63]
+    expected = original.text_model(torch.tensor([[*tokens, 1] + [0] * (63 - len(tokens))])).pooler_output[0]
+    assert model.eye.second.embed(text.upper()) @ (expected / expected.norm()).numpy() > 0.995
+
+
+@pytest.mark.parametrize("graph", ["vision.onnx", "text.onnx"])
+def test_no_product_can_saturate_without_vnni(model, graph):
+    arrays = map(onnx.numpy_helper.to_array, onnx.load(model.eye.second.folder / graph).graph.initializer)
+    peaks = [np.abs(array.astype(int)).max() for array in arrays if array.dtype == np.int8]
+    assert len(peaks) >= 44 and max(peaks) <= WEIGHT_LEVELS
+
+
+def test_a_region_is_described_by_what_is_in_its_box(model, photos, things):
+    names = ["flag", "helmet", "woman"]
+    scene = model.see(photos / "astronaut.jpg", boxes=[things[name] for name in names])
+    cosines = scene.regions[REGION_VECTOR] @ np.array([model.eye.second.embed(f"a {name}") for name in names]).T
+    assert cosines.argmax(axis=0).tolist() == [0, 1, 2]

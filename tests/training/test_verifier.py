@@ -1,0 +1,64 @@
+"""The verifier's training, on a few statements about the test photos."""
+
+import random
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import deixis
+from deixis.datasets import Example
+from deixis.datasets.coco import AnnotatedPhoto
+from deixis.grounding.weights import files_in
+from deixis.training.verification.fine_tuning import copy_verifier, exempt_refuted_words
+from deixis.training.verification.run import VerifierRun
+from deixis.training.verification.statements import CaptionedThings
+from deixis.verification.weights import VerifierWeights
+
+
+@pytest.fixture(scope="module")
+def rows(photos, things):
+    def row(name, text, box, size, caption=None):
+        span, category = (0, len(text.split())), "people" if caption else "cup"
+        known = {"image": photos / f"{name}.jpg", "image_id": name, "size": size, "dataset": "test"}
+        return Example(id=text, text=text, boxes=(box,), caption=caption, span=span, category=category, **known)
+
+    return [
+        row("astronaut", "A woman", things["woman"], (512, 512), "A woman in an orange suit is smiling"),
+        row("camera", "A man", (3, 60, 320, 510), (512, 512), "A man in a black coat is standing"),
+        row("coffee", "the red cup", things["cup"], (600, 400)),
+    ]
+
+
+def test_a_statement_is_false_only_of_another(rows):
+    captioned = CaptionedThings(rows, random.Random(0))
+    statements = {(each.photo.stem, each.part.text, each.is_true) for each in captioned.statements(captioned.true)}
+    for own, other, text in [("astronaut", "camera", "wearing an orange suit"), ("camera", "astronaut", "a man")]:
+        assert {(own, text, True), (other, text, False)} <= statements
+    assert not any((photo, text, not is_true) in statements for photo, text, is_true in statements)
+
+
+def test_a_run_writes_a_verifier_that_tells_its_own_statements_apart(model, rows, things, tmp_path, monkeypatch):
+    monkeypatch.setattr(VerifierRun, "tables", lambda *_: model.verifier.weights.tables)  # they take a minute
+    boxes = np.array([things["cup"], things["spoon"], (0, 0, 1, 1)], float)
+    annotations = {"coffee": AnnotatedPhoto((600, 400), boxes[:2], ("cup", "spoon"))}
+    annotations["other"] = AnnotatedPhoto((9, 9), boxes[2:], ("dog",))
+    VerifierRun(model, annotations, re.compile("smiling"), seed=0).train(rows * 3, rows, tmp_path)
+
+    verifier, fast = model.verifier_with(VerifierWeights.open(tmp_path)), deixis.load(quality="fast", threads=1)
+    scene, texts = model.see(rows[2].image), map(deixis.language.parse, ["a cup", "a dog"])
+    there, absent = map(verifier.verify, fast.reason(scene, list(texts)))
+    assert there.present > absent.present + 1 and np.exp(there.which).sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_fine_tuning_stops_checking_a_word_that_means_something_else(model, rows, coffee, tmp_path):
+    for file in files_in(model.weights.folder):
+        (tmp_path / file.name).write_bytes(file.read_bytes())
+    copy_verifier(model.verifier.weights.folder, tmp_path)
+    texts = ["the blue cup", "a blue cup", "blue cup on the saucer"]
+    own = [replace(rows[2], text=text) for text in texts]
+    exempt_refuted_words(deixis.load(tmp_path, threads=1), own, {rows[2].image: lambda: coffee})
+    tuned = deixis.load(tmp_path, threads=1)
+    assert tuned.verifier.weights.unchecked_words == ("blue",)
+    assert [bool(tuned.find(coffee, f"the {colour} cup").trace.checks) for colour in ("blue", "red")] == [False, True]
