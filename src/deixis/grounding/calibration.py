@@ -19,7 +19,13 @@ class Calibration:
     """Below this chance that the thing is there, the default answer is "not there"."""
 
     def presence(self, logits: np.ndarray) -> np.ndarray:
-        return sigmoid(self.presence_scale * logits + self.presence_shift)
+        return sigmoid(self.presence_logits(logits))
+
+    def presence_logits(self, logits: np.ndarray) -> np.ndarray:
+        return self.presence_scale * logits + self.presence_shift
 
     def fit(self, logits: np.ndarray) -> np.ndarray:
-        return sigmoid(self.fit_scale * logits + self.fit_shift)
+        return sigmoid(self.fit_logits(logits))
+
+    def fit_logits(self, logits: np.ndarray) -> np.ndarray:
+        return self.fit_scale * logits + self.fit_shift

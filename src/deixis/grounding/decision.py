@@ -94,7 +94,7 @@ def decide_with_rejected(
 
 def _is_named(output: FinderOutput) -> np.ndarray:
     """For each node, whether the subject's noun suits it."""
-    if output.parts and output.parts.parts and output.parts.parts[0].kind == PartKind.NOUN:
+    if output.parts and output.parts.parts[0].kind == PartKind.NOUN:
         return output.parts.probabilities[:, 0] >= 0.5
     return names_subject(output.candidates)
 

@@ -140,11 +140,7 @@ def _texts(expression: Expression) -> tuple[list[str], list[str], list[str]]:
     nouns = [expression.noun(index) or phrase for index, phrase in enumerate(phrases)]
     # The backbone reads "without a hat" as "with a hat", so the whole leaves out what is denied.
     steps = [step for step in expression.sub_expressions if not step.negated]
-    denied = set()
-    for step in expression.sub_expressions:
-        if step.negated:
-            chunk = expression.chunks[step.object]
-            denied |= {*step.relation, *(range(chunk.start, chunk.end) if step.object != expression.subject else ())}
+    denied = expression.denied_words()
     parts = [_visible([word for index, word in enumerate(words) if index not in denied])]
     if len(parts[0].split()) > WHOLE_WORDS and len(phrases) > 1 and steps:
         parts = [

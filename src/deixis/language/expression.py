@@ -47,6 +47,15 @@ class Expression:
         chunk = self.chunks[chunk_index]
         return " ".join(self.words[chunk.start : chunk.end]).replace(" ,", ",")
 
+    def denied_words(self) -> set[int]:
+        """The indices of the words that say what is not so: "without a hat"."""
+        denied = set()
+        for step in self.sub_expressions:
+            if step.negated:
+                chunk = self.chunks[step.object]
+                denied |= {*step.relation, *(range(chunk.start, chunk.end) if step.object != self.subject else ())}
+        return denied
+
     def noun(self, chunk_index: int) -> str:
         """What a detector should look for: "tennis racket". Empty for "the left" and "the red one"."""
         return self.nouns[chunk_index]

@@ -218,9 +218,5 @@ def _loose_ends(expression: Expression) -> Iterator[list[str]]:
 
 def appearance_of(expression: Expression) -> str:
     """The description as a caption, without what it denies."""
-    denied = set()
-    for step in expression.sub_expressions:
-        if step.negated:
-            chunk = expression.chunks[step.object]
-            denied |= {*step.relation, *(range(chunk.start, chunk.end) if step.object != expression.subject else ())}
+    denied = expression.denied_words()
     return " ".join(word for index, word in enumerate(expression.words) if index not in denied and word != ",")

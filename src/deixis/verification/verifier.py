@@ -76,8 +76,8 @@ class Verifier:
         form = any(part.negated for part in parts), expression.plural, details == 0, np.log(max(details, 1))
         inputs = {
             "which": output.which,
-            "fits": calibration.fit_scale * output.fits + calibration.fit_shift,
-            "present": calibration.presence_scale * output.present + calibration.presence_shift,
+            "fits": calibration.fit_logits(output.fits),
+            "present": calibration.presence_logits(output.present),
             "twins": twins,
             "nested": np.maximum(inside, inside.T) > NESTED,
             "appearance": self._appearance(expression, scores, candidates.regions),

@@ -28,8 +28,9 @@ AXES = {
     "nested": "bkk",
     "appearance": "bk",
     "holds": "bkp",
+    "kinds": "bp",
+    "form": "b",
 }
-AXES |= {"kinds": "bp", "form": "b"}
 NODES = 20  # the finder's best; the others have no chance, and would only slow the fit
 FALSE_WEIGHT = 0.18  # of an absent case against a present one; most of what people ask for is there
 WEIGHTS = {"anchor": 3.0, "attribute": 2.5, "category": 1.5, "description": 1.3, "wrong person": 6.0}  # scarce cases

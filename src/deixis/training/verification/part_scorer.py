@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from deixis.boxes import iou
 from deixis.encoders.siglip2.spec import REGION_VECTOR
+from deixis.evaluation.outcomes import Scenes
 from deixis.language.parts import PartKind
 from deixis.networks.export import export
 from deixis.networks.verifier import Ensemble, PartScorer
@@ -19,8 +20,6 @@ from deixis.training.verification.statements import Statement
 from deixis.verification.features import SceneScores, backbone_logits, part_features
 from deixis.verification.part_encoder import EncodedPart, PartEncoder
 from deixis.vision.scene import Scene
-
-Scenes = Mapping[Path, Callable[[], Scene]]
 
 PROTOTYPES, PROTOTYPE_PHOTOS, REGIONS_A_PHOTO = 384, 700, 48
 MEMBERS = 4  # one alone differs from seed to seed by several points of rejection

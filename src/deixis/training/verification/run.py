@@ -15,7 +15,7 @@ from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.negatives import negatives_for
 from deixis.datasets.sources import read_sources
-from deixis.evaluation.outcomes import reason_over
+from deixis.evaluation.outcomes import Scenes, reason_over
 from deixis.grounding.calibration import sigmoid
 from deixis.model import Model, load
 from deixis.progress import tell, track
@@ -23,7 +23,7 @@ from deixis.training.data.splits import without_photos
 from deixis.training.verification.annotated import Suspicion, annotated_statements, noun_part
 from deixis.training.verification.fusion import FusionCase, collate, export_fusion, fit_fusion, fuse, fusion_case
 from deixis.training.verification.fusion_cases import categories_in, descriptions_of_people
-from deixis.training.verification.part_scorer import Scenes, featurise, prototypes_of, train_part_scorer
+from deixis.training.verification.part_scorer import featurise, prototypes_of, train_part_scorer
 from deixis.training.verification.statements import CaptionedThings, Statement, commonest
 from deixis.verification.features import backbone_logits
 from deixis.verification.part_encoder import VOCABULARY, PartEncoder, Tables
