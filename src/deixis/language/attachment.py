@@ -11,6 +11,7 @@ from deixis.language.word_classes import Kind, kind_of
 _HAVING = word_set("with without has have having wearing wears holding holds carrying carries and or")
 _CONTACT = word_set("on in around over to at under behind up down across inside")
 _LANDMARKS = lexicon.DISTANCES | word_set("of next near beside behind under below above beneath underneath by")
+_APART = _LANDMARKS - {"of", "by"} | word_set("left right front")
 _MAIN_CLAUSE = grammar.SUBJECT_PRONOUNS | word_set("is are was were has have it ,")
 _VIEWPOINTS = grammar.VIEWERS | {"camera", "cam"}
 _NOT_VERBS = grammar.FUNCTION_WORDS | lexicon.POSITIONS | lexicon.FRAME_PARTS | lexicon.DISTANCES
@@ -35,7 +36,13 @@ class Node:
     def is_worn(self) -> bool:
         """Clothes, and a bare colour, as in "the man in red"."""
         is_top = self.head == "top" and not self.is_place
-        return is_top or kind_of(self.head) in (Kind.CLOTHING, Kind.COLOUR)
+        return (is_top or kind_of(self.head) in (Kind.CLOTHING, Kind.COLOUR)) and not self.is_apart
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether it lies somewhere else than its parent: "left of the tie" names no tie that is worn."""
+        is_own = self.is_place or self.words[0] in grammar.POSSESSIVES
+        return not is_own and not self.relation.isdisjoint(_APART)
 
     @property
     def is_body_part(self) -> bool:
@@ -46,7 +53,7 @@ class Node:
         """Whether it only describes its parent."""
         is_contents = self.relation == {"of"} and self.parent is not None and not self.parent.is_part
         is_had = not self.relation or not self.relation.isdisjoint(_HAVING)
-        return self.is_place or self.is_worn or self.is_body_part or is_contents or is_had
+        return (self.is_place or self.is_worn or self.is_body_part or is_contents or is_had) and not self.is_apart
 
     @property
     def is_part(self) -> bool:

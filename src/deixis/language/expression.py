@@ -16,7 +16,7 @@ class Chunk:
 
 @dataclass(frozen=True)
 class SubExpression:
-    """One step of reasoning: two chunk indices, which are equal in an expression of one chunk."""
+    """One step of reasoning: two chunk indices, which are equal where no other thing is named ("not smiling")."""
 
     subject: int
     object: int
@@ -53,8 +53,13 @@ class Expression:
         for step in self.sub_expressions:
             if step.negated:
                 chunk = self.chunks[step.object]
-                denied |= {*step.relation, *(range(chunk.start, chunk.end) if step.object != self.subject else ())}
+                denied |= {*step.relation, *(range(chunk.start, chunk.end) if self.is_denied(step.object) else ())}
         return denied
+
+    def is_denied(self, chunk_index: int) -> bool:
+        """Whether the chunk is what a negated step leads to: the hat in "without a hat"."""
+        steps = [step for step in self.sub_expressions if step.negated and step.object != step.subject]
+        return chunk_index != self.subject and any(step.object == chunk_index for step in steps)
 
     def noun(self, chunk_index: int) -> str:
         """What a detector should look for: "tennis racket". Empty for "the left" and "the red one"."""

@@ -8,13 +8,18 @@ def word_set(words: str) -> frozenset[str]:
 ARTICLES = word_set("a an the")
 POSSESSIVES = word_set("his her its their my your our")
 QUANTIFIERS = word_set("all every each both several many multiple")
-DETERMINERS = ARTICLES | POSSESSIVES | QUANTIFIERS | word_set("this these those some any another no")
+DETERMINERS = ARTICLES | POSSESSIVES | QUANTIFIERS | word_set("this these those some any another no neither")
 _NUMBER_NAMES = "one two three four five six seven eight nine ten eleven twelve"
 NUMBERS = {name: value for value, name in enumerate(_NUMBER_NAMES.split(), start=1)}
-ORDINALS = word_set("""
-    first second third fourth fifth sixth seventh eighth ninth tenth last
-    1st 2nd 3rd 4th 5th 6th 7th 8th 9th 10th
-""")
+ORDINAL_VALUES = {
+    name: value
+    for names in (
+        "first second third fourth fifth sixth seventh eighth ninth tenth",
+        "1st 2nd 3rd 4th 5th 6th 7th 8th 9th 10th",
+    )
+    for value, name in enumerate(names.split(), start=1)
+}
+ORDINALS = frozenset(ORDINAL_VALUES) | {"last"}
 
 PREPOSITIONS = word_set("""
     about above across against along alongside amid among amongst around as at atop behind below beneath
@@ -27,7 +32,7 @@ COPULAS = word_set("is are was were am be been being")
 RELATIVES = word_set("that which who whom whose where what when")
 CONJUNCTIONS = word_set("and or nor but while ,")
 AUXILIARIES = word_set("has have had having does do did could will would should might")
-NEGATIONS = word_set("not no without never neither nor except")
+NEGATIONS = word_set("not no without never neither nor except lacking lacks")
 SUBJECT_PRONOUNS = word_set("i he she we they")
 OBJECT_PRONOUNS = word_set("it him her them itself himself herself themselves")
 VIEWERS = word_set("us me you viewer")

@@ -49,7 +49,8 @@ COLOURS = frozenset(COLOUR_NAMES) | word_set("""
 """)
 ADJECTIVES = word_set("""
     big bigger large larger small smaller little tiny huge giant tall taller short shorter long longer wide
-    narrow thin thinner thick thicker fat skinny slim chubby heavy medium mid mini miniature sized high low
+    wider tinier littler narrow thin thinner thick thicker fat skinny slim chubby heavy medium mid mini miniature sized
+    high low
     old older young younger elderly new newer modern antique vintage adult teenage bald asian african
     american indian caucasian round square rectangular circular oval triangular flat straight vertical
     horizontal upright diagonal upside sideways empty full open whole entire partial half single double lone

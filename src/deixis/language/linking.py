@@ -95,6 +95,8 @@ class _GraphBuilder:
         if is_listed and previous.parent is not None and previous.is_place == node.is_place:
             shared = self.steps[self.step_into[previous.index]].relation  # "in a hat and a coat"
             self._attach(previous.parent, node, shared)
+            if previous.words[0] in ("no", "neither") and gap_words[-1] in ("or", "nor"):  # "with no hat or scarf"
+                self.steps[-1] = replace(self.steps[-1], negated=True)
         else:
             self._attach(host_of(node, gap_words, previous, self.subject), node, gap)
 
@@ -125,7 +127,7 @@ class _GraphBuilder:
 
     def _add_step(self, host: Node, node: Node, relation: Sequence[int]) -> None:
         relation = tuple(at for at in relation if self.words[at] not in _SILENT)
-        negated = (node is not host and node.words[0] == "no") or self._negates(relation)
+        negated = (node is not host and node.words[0] in ("no", "neither")) or self._negates(relation)
         self.steps.append(SubExpression(host.index, node.index, relation, negated))
 
     def _negates(self, relation: Sequence[int]) -> bool:
@@ -143,7 +145,12 @@ class _GraphBuilder:
         last = self.steps[-1]
         has_verb = any(kind_of(self.words[at]) == Kind.PARTICIPLE for at in tail)
         lacks_verb = previous.relation <= grammar.RELATIVES and not (previous.is_place or previous.is_worn)
-        if last.object == previous.index and has_verb and lacks_verb:
+        is_clause = bool(previous.relation) or not tail or self.words[tail.start] in grammar.COPULAS
+        if last.object == previous.index and has_verb and lacks_verb and (is_clause or not self._negates(tail)):
             # "the cow that the man is petting"
             relation = (*last.relation, *(at for at in tail if self.words[at] not in _SILENT))
             self.steps[-1] = replace(last, relation=relation, negated=self._negates(relation))
+        elif self._negates(tail):  # "the man in a hat who is not smiling"
+            is_relative = self.words[tail.start] in grammar.RELATIVES
+            host = host_of(None, self.words[tail.start :], previous, self.subject) if is_relative else self.subject
+            self._add_step(host, host, tail)

@@ -45,6 +45,8 @@ def noun_of(chunk: Sequence[str], head: int) -> str:
     start = head
     while start > 0 and head - start < 2 and (_ends_compound(chunk, start) or _compounds(chunk[start - 1], word)):
         start -= 1
+    if 0 < start < head and chunk[start] == "hand" and chunk[start - 1] in ("left", "right"):
+        start += 1  # "the left hand cup"
     return " ".join(chunk[start : head + 1])
 
 

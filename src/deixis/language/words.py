@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from deixis.errors import DeixisError
+from deixis.language.grammar import NUMBERS, ORDINAL_VALUES
 from deixis.language.spelling import correct
 from deixis.language.wrappers import unwrap
 
@@ -38,6 +39,13 @@ _REWRITES = [
     ]
 ]
 _WITHOUT = re.compile(r"\bw ?/ ?o(?:ut)?\b|\bwith out\b")
+_FROM_THE_END = re.compile(
+    r"(?:(?:^|(?<=the )|(?<=is ))next|\b(second|2nd|third|3rd|fourth|4th))[ -](?:to|from)[ -](?:the )?last\b"
+    r"|\bnext[ -]to[ -]last(?= (?:on|from|at)\b)|\bpenultimate\b|\blast but one\b"
+)
+_FROM_A_SIDE = r"from (?:the )?(?:left|right|top|bottom)"
+_COUNTING = re.compile(rf"\b(?:when |if you )?(?:count(?:ing|ed)?|starting) (?={_FROM_A_SIDE})")
+_NUMBERED = re.compile(rf"(?:\bnumber |#)(10|[1-9]|{'|'.join(list(NUMBERS)[:10])})(?= {_FROM_A_SIDE})")
 _SPLIT_SUPERLATIVE = re.compile(r"\b(left|right|top|bottom|front|upper)[ -]{1,3}most\b")
 
 
@@ -71,6 +79,8 @@ def _split_plain(text: str) -> list[str]:
         for pattern, replacement in _REWRITES:
             text = pattern.sub(replacement, text)
     text = _WITHOUT.sub("without", text).replace("&", " and ")
+    text = _COUNTING.sub("", _FROM_THE_END.sub(lambda match: f"{match[1] or 'second'} last", text))
+    text = _NUMBERED.sub(lambda match: list(ORDINAL_VALUES)[int(NUMBERS.get(match[1], match[1])) - 1], text)
     words: list[str] = []
     for token in _TOKEN.findall(_SPLIT_SUPERLATIVE.sub(r"\1most", text)):
         if token not in ",;:.!?()":
