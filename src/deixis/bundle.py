@@ -11,16 +11,17 @@ from deixis.storage import is_vacant, real_path, refusing_unwritable
 from deixis.verification.weights import VERIFIER_FOLDER, verifier_folder
 
 
-def write_bundle(model: Model, out: Path) -> None:
-    """Copy the weights and the prepared encoders."""
+def write_bundle(model: Model, out: Path, *, masks: bool = False) -> None:
+    """Copy the weights and the prepared encoders, and with `masks` the mask model."""
     if not is_vacant(out):
         raise DeixisError(f"{out}: is not empty; choose a new folder.")
+    encoders = [model.backbone, *(each.folder for each in (model.eye.second, masks and model.mask_model) if each)]
     with refusing_unwritable(out):
         real_path(out).mkdir(parents=True, exist_ok=True)
-        shutil.copytree(model.backbone, out / model.backbone.name)
+        for folder in encoders:
+            shutil.copytree(folder, out / folder.name)
         shutil.copytree(paraphrase_folder(model.weights.folder), out / FOLDER)
         if model.eye.second:
-            shutil.copytree(model.eye.second.folder, out / model.eye.second.folder.name)
             shutil.copytree(verifier_folder(model.weights.folder), out / VERIFIER_FOLDER)
         copy_finder(model.weights.folder, out)
 

@@ -1,4 +1,4 @@
-"""Draws captioned boxes on a photo."""
+"""Draws captioned boxes and masks on a photo."""
 
 import io
 import struct
@@ -18,12 +18,14 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from deixis.boxes import intersection
 from deixis.errors import DeixisError
+from deixis.masks.mask import Mask, strips
 from deixis.storage import Guard, is_stream
 
 # Light enough for black text, and distinct to colour-blind eyes.
 PALETTE = ("#ffd23f", "#56d4ff", "#7be495", "#ff9ecb", "#ffa45b", "#c7b3ff")
 MIN_SIDE = 640  # pixels; a smaller picture is enlarged so that captions can be read
 CAPTION_LETTERS = 56
+MASK_OPACITY = 120  # of 255
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 LONGEST_SIDES = {"JPEG": 65_500, "WEBP": 16_383}  # pixels
 DRAWING = "deixis drawing"  # in the EXIF tag Software, which an editor that saves the picture sets to its own name
@@ -37,6 +39,7 @@ class Mark:
     faint: bool = False
     colour: str | None = None
     """In place of its group's."""
+    mask: Mask | None = None
 
 
 def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequence[Mark]]) -> Image.Image:
@@ -46,6 +49,12 @@ def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequ
     pen = ImageDraw.Draw(canvas)
     unit = min(max(canvas.size), max(8 * min(canvas.size), MIN_SIDE)) / MIN_SIDE  # captions must fit in a panorama
     marks = [(mark, mark.colour or colour) for group, colour in zip(groups, cycle(PALETTE)) for mark in group]
+    for mark, colour in marks:
+        if mark.mask:
+            for strip in strips(round(x * scale) for x in mark.mask.extent):
+                canvas.paste(
+                    colour, strip, Image.fromarray((mark.mask.levels(strip, scale) > 0) * np.uint8(MASK_OPACITY))
+                )
     for mark, colour in marks:
         if mark.xyxy:
             width = round(unit * (1 if mark.faint else 3))

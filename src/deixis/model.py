@@ -15,6 +15,7 @@ from deixis.encoders.owlvit import prepared
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.encoders.regions import FeatureGroup
+from deixis.encoders.sam2.model import Sam2
 from deixis.encoders.siglip2.spec import SECOND_GROUPS
 from deixis.encoders.siglip2.towers import Siglip2
 from deixis.errors import DeixisError, check_limit, check_threshold
@@ -27,6 +28,7 @@ from deixis.grounding.plurals import singulars_of, with_singulars
 from deixis.grounding.stages import State
 from deixis.grounding.weights import DEFAULT, TENSORS, Weights
 from deixis.language import Expression, parse
+from deixis.masks.mask import Mask
 from deixis.media.photos import PhotoSource
 from deixis.paraphrase import grouping
 from deixis.paraphrase.groundings import PhraseGrounding, grounding_of
@@ -36,10 +38,13 @@ from deixis.paraphrase.results import Comparison, Group
 from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import ParaphraseWeights
 from deixis.runtime import Runtime
+from deixis.segmentation.masker import Masker
+from deixis.segmentation.pixels import remember
+from deixis.segmentation.segmenter import Segmenter
 from deixis.verification.part_encoder import PartEncoder
 from deixis.verification.verifier import Verifier
 from deixis.verification.weights import VerifierWeights, has_verifier, verifier_folder
-from deixis.vision.given_boxes import GivenBoxes
+from deixis.vision.given_boxes import GivenBoxes, checked_boxes
 from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality
 from deixis.vision.scene import Scene
 
@@ -92,6 +97,8 @@ class Model:
             quality == "standard" or (quality == "high" and holds_verifier)
         )
         self._second = Siglip2(runtime, weights.folder)
+        self.mask_model = Sam2(runtime, weights.folder)
+        self._masker = Masker(self.mask_model)
         self.backbone = prepared(runtime.precision, bundle=weights.folder)
         self.eye = ImageEncoder(self.backbone, runtime, quality, self._second if self.verifies else None)
         self._label_embeddings = np.load(self.backbone / "labels.npy")
@@ -109,7 +116,9 @@ class Model:
                 `find` then chooses among these, unchanged, and `match.index` says which.
             channels: The order of an array's colours. OpenCV's frames are "bgr".
         """
-        return self.eye.see(photo, boxes=boxes, channels=channels)
+        scene = self.eye.see(photo, boxes=boxes, channels=channels)
+        remember(scene, photo, channels)
+        return scene
 
     def find(
         self,
@@ -118,6 +127,7 @@ class Model:
         *,
         limit: int | None = 1,
         min_confidence: float | None = None,
+        masks: bool = False,
     ) -> Answer:
         """Point at what the text describes. The answer is false when it is not there.
 
@@ -125,8 +135,9 @@ class Model:
             limit: At most this many matches; None gives all that fit.
             min_confidence: Keep exactly the matches that reach it; 0 always chooses. By default the model
                 judges whether the thing is there, and if so gives at least its best box.
+            masks: Give each match its `mask`. The first use on a machine downloads the mask model.
         """
-        return self.find_each(scene, [text], limit=limit, min_confidence=min_confidence)[0]
+        return self.find_each(scene, [text], limit=limit, min_confidence=min_confidence, masks=masks)[0]
 
     def find_each(
         self,
@@ -135,9 +146,10 @@ class Model:
         *,
         limit: int | None = 1,
         min_confidence: float | None = None,
+        masks: bool = False,
     ) -> list[Answer]:
         """`find` for many texts, as one batch, with the same answers."""
-        return next(self.find_across([scene], texts, limit=limit, min_confidence=min_confidence))
+        return next(self.find_across([scene], texts, limit=limit, min_confidence=min_confidence, masks=masks))
 
     def find_across(
         self,
@@ -146,6 +158,7 @@ class Model:
         *,
         limit: int | None = 1,
         min_confidence: float | None = None,
+        masks: bool = False,
     ) -> Iterator[list[Answer]]:
         """`find_each` for one scene after another, with the same answers. The texts are read only once."""
         if isinstance(texts, str):
@@ -153,12 +166,23 @@ class Model:
         check_limit("limit", limit, "None for all that fit")
         check_threshold("min_confidence", min_confidence)
         expressions = [parse(text) for text in texts]
-        return (
+        found = (
             [decide(each, limit, min_confidence) for each in outputs]
             if len(scene)
             else [nothing_to_choose(scene, expression) for expression in expressions]
             for scene, outputs in self.reason_across(map(self._seen, scenes), expressions)
         )
+        return ([*map(self.add_masks, answers)] for answers in found) if masks else found
+
+    def add_masks(self, answer: Answer, photo: PhotoSource | None = None) -> Answer:
+        """The answer as `masks=True` gives it. By default the scene's photo is read again."""
+        singles = partial(self.find, answer.scene, answer.text, limit=None, min_confidence=0)
+        return self._masker.add_masks(answer, photo, lambda: singles().matches)
+
+    def segment(self, photo: PhotoSource, boxes: GivenBoxes, *, channels: Channels = "rgb") -> list[Mask]:
+        """A mask within each box, without a text and without seeing the photo."""
+        segmenter = Segmenter.reading(self.mask_model, photo, channels)
+        return [segmenter.mask(box, is_exact=True) for box in checked_boxes(boxes, np.tile(segmenter.size, 2))]
 
     def same(
         self, scene: Scene | PhotoSource, first: str, second: str, *, context: tuple[str, str] | None = None

@@ -8,6 +8,8 @@ import numpy as np
 from deixis.drawing import Mark
 from deixis.language import Expression, SubExpression
 from deixis.language.parts import PartKind
+from deixis.masks.mask import Mask
+from deixis.masks.rle import coco_rle
 from deixis.vision.scene import Scene
 
 Box = tuple[float, float, float, float]
@@ -23,8 +25,29 @@ class Match:
     index: int | None = None
     """Which of the scene's regions, or of the boxes given to `see`. None for a box around several."""
 
+    @property
+    def mask(self) -> np.ndarray | None:
+        """Booleans (height, width) of the upright photo, made anew at each use. None without `masks=True`."""
+        return self.compact_mask.to_array() if self.compact_mask else None
+
+    @property
+    def compact_mask(self) -> Mask | None:
+        return None
+
     def to_dict(self) -> dict[str, Any]:
-        return {"xyxy": [round(x, 2) for x in self.xyxy], "confidence": round(self.confidence, 4), "label": self.label}
+        found = {"xyxy": [round(x, 2) for x in self.xyxy], "confidence": round(self.confidence, 4), "label": self.label}
+        return found | ({"mask": coco_rle(self.compact_mask)} if self.compact_mask else {})
+
+
+@dataclass(frozen=True)
+class MaskedMatch(Match):
+    """A class of its own, so that `dataclasses.asdict` of a plain match stays plain data."""
+
+    held_mask: Mask = field(kw_only=True)
+
+    @property
+    def compact_mask(self) -> Mask:
+        return self.held_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +139,7 @@ class Grounding:
 
     def marks(self, *, explain: bool = False) -> list[Mark]:
         """What to draw. `explain` adds the boxes of the other things that the description names."""
-        marks = [Mark(match.xyxy, f"{self.text} {match.confidence:.0%}") for match in self.matches]
+        marks = [Mark(each.xyxy, f"{self.text} {each.confidence:.0%}", mask=each.compact_mask) for each in self.matches]
         if not marks:
             return [Mark(None, f"not there: {self.text}")]
         expression = self.trace.expression

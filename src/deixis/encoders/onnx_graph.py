@@ -23,6 +23,7 @@ CONTRIBUTED = {
     "MatMulIntegerToFloat",
     "MultiHeadAttention",
     "QuickGelu",
+    "SkipLayerNormalization",
     "SkipSimplifiedLayerNormalization",
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deixis.errors import DeixisError
 from deixis.labelling.labels import Doubt, Label, Labelled
+from deixis.masks.mask import Mask
 from deixis.media.folders import UNKNOWN, Digest, File, Skipped
 from deixis.progress import tell
 from deixis.storage import refusing_unwritable
@@ -112,7 +113,8 @@ def _cause(error: sqlite3.Error) -> str:
 def _row(picture: Labelled) -> tuple[object, ...]:
     file, doubt = picture.file, picture.doubt
     where = file.path, file.size, str(file.mtime_ns), picture.frame, picture.seconds, picture.width, picture.height
-    return *where, json.dumps(picture.labels), json.dumps(doubt), doubt.chance if doubt else 0, json.dumps(file.digest)
+    labels = [(*label[:3], label.mask and label.mask.to_stored()) for label in picture.labels]
+    return *where, json.dumps(labels), json.dumps(doubt), doubt.chance if doubt else 0, json.dumps(file.digest)
 
 
 def _picture(row: tuple) -> Labelled:
@@ -128,4 +130,5 @@ def _file(path: str, size: int, mtime_ns: str, digest: str | None) -> File:
 
 
 def _label(stored: list) -> Label:
-    return Label(stored[0], stored[1], tuple(stored[2]))
+    class_id, confidence, xyxy, mask, *_ = *stored, None  # format 1 has no masks
+    return Label(class_id, confidence, tuple(xyxy), mask and Mask.from_stored(mask))

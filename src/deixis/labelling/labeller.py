@@ -1,19 +1,22 @@
 """From files to their labels: the work on one batch, here or on a cluster's worker."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, tee
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, tee
 from pathlib import Path
+from typing import cast
 
 from deixis.collection.encoding import MediaItem, encode_files
 from deixis.datasets.classes import ObjectClass
 from deixis.grounding.decision import decide_with_rejected
 from deixis.grounding.inference import FinderOutput
 from deixis.labelling.labels import Label, Labelled, merge
+from deixis.labelling.sources import with_sources
 from deixis.language import parse
 from deixis.media.folders import File, Skipped
 from deixis.model import Model
 from deixis.results import Match
+from deixis.segmentation.segmenter import Segmenter
 from deixis.vision.scene import Scene
 
 
@@ -29,9 +32,26 @@ class Labeller:
     classes: Sequence[ObjectClass]
     every: float | None
     read_stored: Callable[[Iterable[File]], Iterator[MediaItem[Scene]]] | None
+    masks: bool = False
 
     def __call__(self, model: Model, files: Sequence[File]) -> Iterator[Labelled | Skipped]:
         """Each file ends with its last picture, or with a `Skipped`."""
+        results = self._boxed(model, files)
+        return self._with_masks(model, results) if self.masks else results
+
+    def _with_masks(self, model: Model, results: Iterable[Labelled | Skipped]) -> Iterator[Labelled | Skipped]:
+        for is_skipped, run in groupby(results, lambda each: isinstance(each, Skipped)):
+            if is_skipped:
+                yield from run
+                continue
+            for picture, source in with_sources(self.folder, cast(Iterator[Labelled], run)):
+                if picture.labels:
+                    segmenter = Segmenter.reading(model.mask_model, source)
+                    masked = [each._replace(mask=segmenter.mask(each.xyxy, is_exact=False)) for each in picture.labels]
+                    picture = replace(picture, labels=masked)
+                yield picture
+
+    def _boxed(self, model: Model, files: Sequence[File]) -> Iterator[Labelled | Skipped]:
         indexed = self.read_stored(file for file in files if isinstance(file, IndexedFile)) if self.read_stored else ()
         others = (file for file in files if not isinstance(file, IndexedFile))
         items, ahead = tee(chain(indexed, encode_files(model, others, folder=self.folder, every=self.every)))

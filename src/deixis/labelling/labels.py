@@ -10,6 +10,7 @@ import numpy as np
 from deixis.boxes import iou
 from deixis.datasets.classes import ObjectClass
 from deixis.grounding.decision import SAME_OBJECT
+from deixis.masks.mask import Mask
 from deixis.media.folders import File
 from deixis.results import Box
 
@@ -19,6 +20,7 @@ class Label(NamedTuple):
     """The class's place in the list, from 0."""
     confidence: float
     xyxy: Box
+    mask: Mask | None = None
 
 
 class Doubt(NamedTuple):

@@ -13,6 +13,7 @@ from deixis.collection import cluster
 from deixis.collection.encoding import check_every
 from deixis.datasets.classes import class_specs
 from deixis.encoders.groups import BASE_GROUPS
+from deixis.encoders.sam2 import spec as sam2
 from deixis.errors import DeixisError, check_limit
 from deixis.index.core import Index, default_index
 from deixis.labelling.formats.destination import Destination, folders_written
@@ -59,6 +60,8 @@ def label(
     out: Place | None = None,
     limit: int | None = None,
     min_confidence: float | None = None,
+    masks: bool = False,
+    polygons: bool = False,
     sample: int | None = None,
     draw: Place | None = None,
     overwrite: bool = False,
@@ -75,6 +78,8 @@ def label(
         texts: Each is a class of that name, after those of the class file `classes`.
         format: "coco", "yolo", "csv" or "label-studio". For YOLO `out` is a folder, and for the others a file.
         limit: The most boxes of a class in a photo. This and `min_confidence` serve classes without their own.
+        masks: Give each box a mask, which makes a segmentation dataset.
+        polygons: Write masks as polygons, where COCO and Label Studio would hold their pixels. It implies `masks`.
         sample: Label only this many files, spread over the folder.
         draw: A folder for each picture with its boxes. It may stand in for `out`.
         overwrite: Replace the files that are in the way. A photo of the folder or of the index is never replaced.
@@ -91,12 +96,16 @@ def label(
     cluster.check_address(ray)
     if image_url is not None and format != "label-studio":
         raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
+    masks = masks or polygons
+    if masks and format == "csv":
+        raise DeixisError("--format csv holds no masks; choose coco, yolo or label-studio, or leave --masks out.")
+    with_masks = [sam2.FINGERPRINT] * masks  # a run without them keeps the fingerprints that 0.2.0 gave it
     loader = cache(lambda: model if isinstance(model, Model) else model())
     listing = walk(folder, leave_out=folders_written(format, _path(out), _path(draw)), exclude=exclude)
     inputs = {"the class file": among([classes]), "one of the photos to label": in_listing(listing)}
     if opened := _index(index, loader):
         inputs["a photo of the index"] = in_index(opened)
-    run = fingerprint(str(listing.folder), specs, format, sample, every and float(every))
+    run = fingerprint(str(listing.folder), specs, format, sample, every and float(every), *with_masks)
     destination = Destination(format, _path(out), _path(draw), Guard(overwrite, inputs), every is not None, run)
     destination.check(listing.folder)
     own = {real_path(each.path) for each in destination.outputs}
@@ -105,7 +114,8 @@ def label(
         raise no_photos(folder, listing.skipped)
 
     def settings_of(model: Model) -> str:
-        return fingerprint(str(listing.folder), specs, every and float(every), cluster.model_fingerprint(model))
+        asked = str(listing.folder), specs, every and float(every)
+        return fingerprint(*asked, cluster.model_fingerprint(model), *with_masks)
 
     loaded, stored = loader(), opened.stored(listing.folder, listing.files, every) if opened else None
     if opened and stored and stored.entries:
@@ -115,7 +125,7 @@ def label(
     journal_path = destination.outputs[0].scratch("sample" if sample else "run")
     if not sample and (begun_with := _begun_with(loaded, settings_in(journal_path), settings_of)):
         loaded, stored = begun_with, None
-    labeller = Labeller(listing.folder, specs, every, stored.read if stored else None)
+    labeller = Labeller(listing.folder, specs, every, stored.read if stored else None, masks)
     with open_journal(journal_path, settings_of(loaded)) as journal:
         if sample:
             journal.remaining(listing.folder, [])  # a sample is never resumed
@@ -127,7 +137,7 @@ def label(
         skipped, from_index = _label_files(journal, labeller, loaded, stored, files, sample or len(files), ray)
         skipped = sorted([*listing.skipped, *skipped], key=lambda each: each.path)
         if pictures := len(journal):
-            destination.write(Export(listing.folder, [each.name for each in specs], journal, image_url=image_url))
+            destination.write(Export(listing.folder, [each.name for each in specs], journal, image_url, polygons))
         counts = Counter(label.class_id for picture in journal for label in picture.labels)
     destination.finish()
     if not pictures:

@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from deixis.labelling.formats.label_export import Export, write_array
+from deixis.masks.mask import Mask
+from deixis.masks.polygons import polygons
+from deixis.masks.rle import coco_rle
 
 
 def write_coco(export: Export, out: Path) -> None:
@@ -31,7 +34,7 @@ def _images(export: Export) -> Iterator[dict[str, Any]]:
 
 def _annotations(export: Export) -> Iterator[dict[str, Any]]:
     labels = ((number, label) for number, picture in enumerate(export.pictures, 1) for label in picture.labels)
-    for number, (image_id, (class_id, confidence, (x1, y1, x2, y2))) in enumerate(labels, 1):
+    for number, (image_id, (class_id, confidence, (x1, y1, x2, y2), mask)) in enumerate(labels, 1):
         yield {
             "id": number,
             "image_id": image_id,
@@ -41,4 +44,9 @@ def _annotations(export: Export) -> Iterator[dict[str, Any]]:
             "iscrowd": 0,
             "segmentation": [],
             "score": confidence,
-        }
+        } | (_segmentation(mask, export.polygons) if mask else {})
+
+
+def _segmentation(mask: Mask, as_polygons: bool) -> dict[str, Any]:
+    outline = [each.round(2).ravel().tolist() for each in polygons(mask)] if as_polygons else coco_rle(mask)
+    return {"area": int(mask.cropped()[0].sum()), "segmentation": outline}

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Any, TextIO
 
@@ -16,11 +15,11 @@ from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_suffix, pict
 from deixis.errors import DeixisError
 from deixis.labelling.journal import Journal
 from deixis.labelling.labels import Labelled
+from deixis.labelling.sources import with_sources
 from deixis.media.folders import unreadable
 from deixis.media.photos import read_photo
 from deixis.media.photos.formats import open_picture
 from deixis.media.photos.orientation import any_transpose
-from deixis.media.video import open_video
 from deixis.progress import track
 from deixis.storage import fingerprint
 
@@ -36,6 +35,8 @@ class Export:
     """Of the classes, by id."""
     pictures: Journal
     image_url: str | None = None
+    polygons: bool = False
+    """Whether masks become polygons, in a format that also holds pixels."""
     converted: Set[str] = frozenset()
     """The photos that the format's reader cannot show."""
     copies: Path | None = None
@@ -72,7 +73,7 @@ def copy_name(picture: Labelled) -> str:
 def hidden_from_browsers(export: Export) -> set[str]:
     """The photos that a browser cannot show as deixis saw them: HEIC, TIFF and 16-bit PNG."""
     hidden = set()
-    for picture, path in _sources(export.folder, (each for each in export.pictures if each.frame is None)):
+    for picture, path in with_sources(export.folder, (each for each in export.pictures if each.frame is None)):
         assert isinstance(path, Path)
         with refusing_unreadable(path), path.open("rb") as file:
             if _is_deep_png(file.read(32)) or open_picture(file).format not in SHOWN_BY_BROWSERS:
@@ -82,7 +83,7 @@ def hidden_from_browsers(export: Export) -> set[str]:
 
 def portable(export: Export) -> Iterator[tuple[Labelled, str, bytes]]:
     """An ending and content that every reader shows upright. A plain JPEG or PNG is left as it is."""
-    for picture, source in _sources(export.folder, export.pictures):
+    for picture, source in with_sources(export.folder, export.pictures):
         if isinstance(source, Path) and (plain := _plain(source)):
             yield picture, *plain
         else:
@@ -90,33 +91,18 @@ def portable(export: Export) -> Iterator[tuple[Labelled, str, bytes]]:
 
 
 def write_copies(export: Export, out: Path) -> None:
-    for picture, source in _sources(export.folder, filter(export.is_copied, export.pictures)):
+    for picture, source in with_sources(export.folder, filter(export.is_copied, export.pictures)):
         (out / copy_name(picture)).write_bytes(_upright(picture, source))
 
 
 def write_previews(export: Export, out: Path) -> None:
-    for picture, source in _sources(export.folder, track(export.pictures, "Drawing", len(export.pictures))):
+    for picture, source in with_sources(export.folder, track(export.pictures, "Drawing", len(export.pictures))):
         marks: list[list[Mark]] = [[] for _ in export.names]
-        for class_id, confidence, xyxy in picture.labels:
-            marks[class_id].append(Mark(xyxy, f"{export.names[class_id]} {confidence:.0%}"))
+        for class_id, confidence, xyxy, mask in picture.labels:
+            marks[class_id].append(Mark(xyxy, f"{export.names[class_id]} {confidence:.0%}", mask=mask))
         image = read_photo(source, min_pixels=PREVIEW_PIXELS).image
         drawn = draw_marks(image, (picture.width, picture.height), marks if any(marks) else [[Mark(None, "no match")]])
         (out / f"{flat_name(picture)}.jpg").write_bytes(encode(drawn, "JPEG", DRAWING))
-
-
-def _sources(folder: Path, pictures: Iterable[Labelled]) -> Iterator[tuple[Labelled, Path | Image.Image]]:
-    """Each video is opened once."""
-    for (file, is_photo), group in groupby(pictures, lambda each: (each.file, each.frame is None)):
-        file.check_unchanged(folder, "labelled", "run the command again")
-        path = folder / file.path
-        if is_photo:
-            yield next(group), path
-            continue
-        with open_video(path) as video:
-            for picture in group:
-                if not (frame := video.at(picture.frame or 0)):
-                    raise DeixisError(f"{path}: has changed since it was labelled; run the command again.")
-                yield picture, frame.image
 
 
 @contextmanager

@@ -1,13 +1,18 @@
-"""Label Studio tasks with predictions, for its template "Object Detection with Bounding Boxes"."""
+"""Label Studio tasks with predictions, as rectangles, polygons or brush masks."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
+
 from deixis.errors import DeixisError
 from deixis.labelling.formats.label_export import Export, write_array
 from deixis.labelling.labels import Label, Labelled
+from deixis.masks.mask import Mask
+from deixis.masks.polygons import joined, polygons
+from deixis.masks.rle import brush_rle
 from deixis.progress import tell
 from deixis.results import Box
 
@@ -56,23 +61,32 @@ def _tasks(export: Export, root: Path, prefix: str) -> Iterator[dict[str, Any]]:
 
 
 def _region(export: Export, picture: Labelled, number: int, label: Label) -> dict[str, Any]:
-    region = rectangle(label.xyxy, picture.width, picture.height, label.confidence)
-    value = {name: round(share, 4) for name, share in region["value"].items()}
-    return {"id": f"box{number}", **region, "value": value | {"rectanglelabels": [export.names[label.class_id]]}}
+    kind = ("polygonlabels" if export.polygons else "brushlabels") if label.mask else "rectanglelabels"
+    names, size = [export.names[label.class_id]], (picture.width, picture.height)
+    return {"id": f"box{number}", **region(kind, label.xyxy, label.mask, size, label.confidence, names)}
 
 
-def rectangle(xyxy: Box, width: int, height: int, score: float) -> dict[str, Any]:
-    """One region of a prediction, without its id and labels."""
-    x1, y1, x2, y2 = xyxy
-    across, down = 100 / width, 100 / height
-    percent = {"x": x1 * across, "y": y1 * down, "width": (x2 - x1) * across, "height": (y2 - y1) * down}
+def region(
+    kind: str, xyxy: Box, mask: Mask | None, size: tuple[int, int], score: float, labels: list[str]
+) -> dict[str, Any]:
+    """One region of a prediction, without its id. `kind` is the control's tag, in lower case."""
+    percent = 100 / np.array(size)
+    value: dict[str, Any]
+    if not mask:
+        corner, far = np.reshape(xyxy, (2, 2)) * percent
+        sides = np.round([*corner, *far - corner], 4).tolist()
+        value = dict(zip(("x", "y", "width", "height"), sides, strict=True), rotation=0)
+    elif kind.startswith("polygon"):
+        value = {"points": (joined(polygons(mask)) * percent).round(4).tolist(), "closed": True}
+    else:
+        value = {"format": "rle", "rle": brush_rle(mask)}
     return {
-        "type": "rectanglelabels",
+        "type": kind,
         "from_name": "label",
         "to_name": "image",
-        "original_width": width,
-        "original_height": height,
+        "original_width": size[0],
+        "original_height": size[1],
         "image_rotation": 0,
-        "value": percent | {"rotation": 0},
+        "value": value | ({kind: labels} if kind.endswith("labels") else {}),
         "score": round(score, 4),
     }

@@ -13,16 +13,15 @@ from starlette.exceptions import HTTPException
 
 from deixis.answer import Answer
 from deixis.errors import DeixisError
-from deixis.labelling.formats.label_studio import rectangle
+from deixis.labelling.formats.label_studio import region
 from deixis.language import parse
 from deixis.server.intake import MIB, Handler, JsonRoute
 from deixis.server.label_studio.config import LabelConfig, read_config
 from deixis.server.label_studio.fetching import LabelStudio
 from deixis.server.queues import RETRY_SECONDS
 from deixis.server.replies import Json
-from deixis.server.scenes import see_file
+from deixis.server.scenes import CachedScene, see_file
 from deixis.server.service import Service, Serving
-from deixis.vision.scene import Scene
 
 PHRASE_FIELD = "text"
 ANSWER_SECONDS = 80  # Label Studio waits 100 s for a reply, and then keeps nothing of it
@@ -103,7 +102,7 @@ async def webhook() -> Json:
 
 @router.post("/predict")
 async def predict(body: Predict, request: Request, service: Serving) -> Json:
-    """Boxes for the phrase that was just typed or, ahead of labelling, for each task's field `text`.
+    """Regions for the phrase that was just typed or, ahead of labelling, for each task's field `text`.
 
     The tasks that are not reached in time get no prediction, so Label Studio sends just those the next time.
     """
@@ -129,53 +128,58 @@ async def _result(request: Request, service: Service, body: Predict, task: Task,
     if not (text := _typed(context, config) if context else task.data.get(PHRASE_FIELD)):
         return {"result": []} if context else []
     try:
-        answer = await _find(service, request.app.state.label_studio, body.project, task, config, text)
+        prediction = await _predict(service, request.app.state.label_studio, body.project, task, config, text)
     except DeixisError as error:
         if len(body.tasks) == 1:
             raise DeixisError(f"task {task.id}: {error}") from None
         _report(f"task {task.id}: {error}")
         return []
-    return _prediction(answer, config) | {"model_version": _model_version(request)}
+    return prediction | {"model_version": _model_version(request)}
 
 
 def _typed(context: Context, config: LabelConfig) -> str | None:
     """A text area sends all of its lines each time. The last is the new one."""
-    texts = [region.value.text for region in context.result if region.from_name in config.prompts]
+    texts = [each.value.text for each in context.result if each.from_name in config.prompts]
     lines = [line for text in texts for line in ([text] if isinstance(text, str) else text)]
     return lines[-1] if lines else None
 
 
-async def _find(
+async def _predict(
     service: Service, studio: LabelStudio, project: str, task: Task, config: LabelConfig, text: str
-) -> Answer:
+) -> dict[str, Any]:
     plural = (await service.phrases.run(lambda: parse(text))).plural
     reference = task.data.get(config.image_field)
     if not isinstance(reference, str):
         raise DeixisError(f"the task's data has no photo under {config.image_field!r}; check the labelling config.")
-    scene = await _scene(service, studio, project, task.id, reference)
-    return await service.phrases.run(lambda: service.model.find(scene, text, limit=None if plural else 1))
+    held = await _scene(service, studio, project, task.id, reference, config.needs_masks)
+    answer = await service.phrases.run(lambda: service.model.find(held.scene, text, limit=None if plural else 1))
+    if config.needs_masks:
+        return await service.photos.run(lambda: _prediction(service.model.add_masks(answer, held.picture), config))
+    return _prediction(answer, config)
 
 
-async def _scene(service: Service, studio: LabelStudio, project: str, task_id: int | None, reference: str) -> Scene:
+async def _scene(
+    service: Service, studio: LabelStudio, project: str, task_id: int | None, reference: str, with_picture: bool
+) -> CachedScene:
     url = studio.locate(reference)
-    key = service.scenes.id_for(json.dumps([project, task_id, str(url)]))
+    key = service.scenes.id_for(json.dumps([project, task_id, str(url), with_picture]))
     if (held := service.scenes.held.get(key)) is None:
-        project_key = studio.project_keys.get(project)
+        project_key, name = studio.project_keys.get(project), url.path[-200:]
         with TemporaryFile() as file:
             await studio.downloads.run(lambda: studio.download(url, project_key, file))
-            held = await service.photos.run(lambda: see_file(service.model, file, url.path[-200:]))
+            held = await service.photos.run(lambda: see_file(service.model, file, name, with_picture=with_picture))
         service.scenes.held[key] = held
-    return held.scene
+    return held
 
 
 def _prediction(answer: Answer, config: LabelConfig) -> dict[str, Any]:
-    names, result = {"from_name": config.box_name, "to_name": config.image_name, "type": config.box_type}, []
+    names, result = {"from_name": config.control_name, "to_name": config.image_name}, []
+    size = answer.scene.width, answer.scene.height
     for match in answer.matches:
-        region = rectangle(match.xyxy, answer.scene.width, answer.scene.height, match.confidence)
-        if config.box_type == "rectanglelabels":
-            region["value"]["rectanglelabels"] = config.label_for(answer, match)
-        # A repeated id would replace a box that someone has corrected.
-        result.append(region | names | {"id": secrets.token_hex(5), "meta": {"text": [answer.text]}})
+        labels = config.label_for(answer, match)
+        drawn = region(config.control_type, match.xyxy, match.compact_mask, size, match.confidence, labels)
+        # A repeated id would replace a region that someone has corrected.
+        result.append(drawn | names | {"id": secrets.token_hex(5), "meta": {"text": [answer.text]}})
     return {"result": result, "score": result[0]["score"] if result else 0.0}
 
 

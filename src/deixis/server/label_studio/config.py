@@ -1,4 +1,4 @@
-"""What a project's labelling config says of its photo and its boxes."""
+"""What a project's labelling config says of its photo and the regions to draw on it."""
 
 from dataclasses import dataclass
 from xml.etree import ElementTree
@@ -10,6 +10,7 @@ from deixis.language.words import split_words
 from deixis.results import Match
 
 _BOX_TAGS = ("rectanglelabels", "rectangle")
+_MASK_TAGS = ("polygonlabels", "polygon", "brushlabels", "brush")
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,16 @@ class LabelConfig:
     image_name: str
     image_field: str
     """The key of a task's data that holds its photo."""
-    box_name: str
-    box_type: str
+    control_name: str
+    control_type: str
     labels: dict[str, str]
     """From the words of each label to the value that a result stores."""
     prompts: tuple[str, ...]
     """The names of the text areas in which phrases are typed."""
+
+    @property
+    def needs_masks(self) -> bool:
+        return self.control_type in _MASK_TAGS
 
     def label_for(self, answer: Answer, match: Match) -> list[str]:
         """The label that names the thing, or the only one. Otherwise none: the person labelling chooses."""
@@ -38,16 +43,18 @@ class LabelConfig:
 def read_config(xml: str) -> LabelConfig:
     tags = _tags(xml)
     images = {tag.get("name"): tag.get("value", "") for tag in tags if tag.tag == "image"}
-    box = next((tag for tag in tags if tag.tag in _BOX_TAGS and tag.get("toname") in images), None)
-    if box is None or not box.get("name") or not images[box.get("toname")].startswith("$"):
+    controls = (tag for kinds in (_BOX_TAGS, _MASK_TAGS) for tag in tags if tag.tag in kinds)
+    control = next((tag for tag in controls if tag.get("toname") in images), None)
+    if control is None or not control.get("name") or not images[control.get("toname")].startswith("$"):
         raise DeixisError(
-            'the labelling config has no <RectangleLabels> or <Rectangle> on an <Image value="$...">; add them.'
+            "the labelling config has no <RectangleLabels>, <PolygonLabels> or <BrushLabels>, nor one of them without "
+            'labels, on an <Image value="$...">; add them.'
         )
-    image_name = box.get("toname", "")
-    labels = {_words(tag.get("value", "")): tag.get("alias") or tag.get("value", "") for tag in box.iter("label")}
+    image_name = control.get("toname", "")
+    labels = {_words(tag.get("value", "")): tag.get("alias") or tag.get("value", "") for tag in control.iter("label")}
     areas = [tag for tag in tags if tag.tag == "textarea" and tag.get("perregion") != "true"]
     prompts = tuple(tag.get("name", "") for tag in areas if tag.get("toname") == image_name)
-    return LabelConfig(image_name, images[image_name][1:], box.get("name", ""), box.tag, labels, prompts)
+    return LabelConfig(image_name, images[image_name][1:], control.get("name", ""), control.tag, labels, prompts)
 
 
 def _tags(xml: str) -> list[ElementTree.Element]:
