@@ -1,4 +1,4 @@
-"""Measures the parser: `python benchmarks/parses.py REFCOCO_VAL_JSONL [--entities FOLDER]`."""
+"""Measures the parser: `python benchmarks/parses.py REFCOCO_VAL_JSONL [--entities FOLDER] [--translations JSONL]`."""
 
 import argparse
 import hashlib
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deixis.errors import DeixisError
-from deixis.language import Expression, SubExpression, parse
+from deixis.language import Expression, NotEnglishError, SubExpression, alternatives, parse, parse_each
 from deixis.language.tagger import Tagger, shipped_tagger, spans_of
 from deixis.language.words import split_words
 from deixis.training.chunker import Segment, read_segmented_captions, tagged
@@ -97,6 +97,28 @@ def chunk_f1(tagger: Tagger, captions: Iterable[Sequence[Segment]]) -> float:
     return 2 * shared / max(total, 1)
 
 
+def is_refused_as_foreign(text: str) -> bool:
+    try:
+        parse(text)
+    except DeixisError as error:
+        return isinstance(error, NotEnglishError)
+    return False
+
+
+def print_reading_rates(expressions: Path, translations: Path | None) -> None:
+    """English should be neither refused nor split, and its translations should be refused."""
+    texts = [json.loads(line)["text"] for line in expressions.read_text(encoding="utf-8").splitlines()]
+    split = sum(len(alternatives(text)) > 1 for text in texts if text in parse_each([text]))
+    print(f"\nof {len(texts)} expressions: {sum(map(is_refused_as_foreign, texts))} refused as foreign, {split} split")
+    rows = [*map(json.loads, translations.read_text(encoding="utf-8").splitlines())] if translations else []
+    for language in ("en", "de", "fr", "cs") if rows else ():
+        whole, four, two = (
+            sum(is_refused_as_foreign(" ".join(row[language].split()[:words])) for row in rows) / len(rows)
+            for words in (None, 4, 2)
+        )
+        print(f"{language} refused: {whole:.1%} of captions, {four:.1%} of their first four words, {two:.1%} of two")
+
+
 def milliseconds_per_parse(texts: list[str], rounds: int = 10) -> float:
     """Processor time, which other work on the machine disturbs less than the clock."""
     start = time.process_time()
@@ -109,6 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Score the parser on the frozen, model-labelled parses.")
     parser.add_argument("expressions", type=Path, help="the val.jsonl that the labels point into")
     parser.add_argument("--entities", type=Path, help="Flickr30k Entities, unpacked, for the chunker's F1")
+    parser.add_argument("--translations", type=Path, help="JSON lines of a caption in en, de, fr and cs")
     arguments = parser.parse_args()
 
     labelled = read_labelled_parses(LABELS, arguments.expressions)
@@ -120,6 +143,7 @@ def main() -> None:
         cells = " | ".join(f"{100 * share:.1f}" for share in scores[1:])
         milliseconds = milliseconds_per_parse([label.text for label in chosen])
         print(f"| {name} | {scores.expressions} | {cells} | {milliseconds:.2f} |")
+    print_reading_rates(arguments.expressions, arguments.translations)
     if arguments.entities:
         f1 = chunk_f1(shipped_tagger(), read_segmented_captions(arguments.entities, "val"))
         print(f"\nchunk F1 on Flickr30k Entities val: {100 * f1:.1f}")

@@ -10,12 +10,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deixis import DeixisError
-from deixis.language import grammar, lexicon, parse
+from deixis.language import alternatives, grammar, lexicon, parse
+from deixis.language.inscriptions import inscriptions_of
+from deixis.language.ranking import ranking_of, text_without
 
 CONTENT = """
     man woman dog shirt hand cup table slice group pair red orange big left right top back side corner
     second closest picture camera holding sitting parked one two 12 can find show please hot us
-    café 's , of of the the
+    café 's says button number non hatless , of of the the
 """
 VOCABULARY = sorted(grammar.FUNCTION_WORDS) + CONTENT.split() * 5
 KNOWN = sorted(lexicon.PARTS | lexicon.POSITIONS | lexicon.FRAMES | lexicon.GROUPS | lexicon.PORTIONS | lexicon.COLOURS)
@@ -24,6 +26,8 @@ MARKS = [
     *"'.,:;!?()-&/_`\u2019\u2026\u00ad\u0307\u0301\u0130\u00df\u00b2\u00bd\u0663\u2167\ufb01\ud800\0\n",
     "'s",
     "n't",
+    '"',
+    "#",
     "w/o",
 ]
 words = st.sampled_from(VOCABULARY) | st.sampled_from(ASKING) | st.sampled_from(KNOWN)
@@ -57,11 +61,15 @@ def check_sound(expression):
     assert any(map(str.isalnum, "".join(expression.words))) and " ".join(expression.words).encode()
     assert all(any(map(str.isalnum, expression.phrase(index))) for index in range(len(expression.chunks)))
     assert expression.count is None or expression.count > 1
+    rankings = filter(None, (ranking_of(expression, index) for index in range(len(expression.chunks))))
+    for said in (*rankings, *inscriptions_of(expression)):
+        assert {*said.words} <= {*range(len(expression.words))} and text_without(expression, said.words)
+    assert all(alternatives(expression.text))
 
 
 def test_every_chunk_is_connected_to_the_subject():
-    for text in jumbles(3000, seed=0):
-        check_graph(parse(text))
+    for text in jumbles(2000, seed=0):
+        check_sound(parse(text))
 
 
 @settings(
@@ -97,4 +105,4 @@ def test_threads_get_the_same_parses():
 def test_parsing_imports_nothing_heavy():
     script = "import sys, deixis.language as language; language.parse('a mug'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert not {"torch", "onnxruntime", "transformers"} & set(modules.stdout.split())
+    assert not {"torch", "onnxruntime", "transformers", "py3langid"} & set(modules.stdout.split())

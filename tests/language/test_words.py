@@ -25,6 +25,15 @@ from deixis.language import parse
         "Do you see the left mug?",
         '"the left mug"',
         "the lft mug",
+        "the_left_mug",
+        "TheLeftMug",
+        "Show me any photos with the left mug in them",
+        "a photo of the left mug",
+        "Hi there! I was wondering if you could find the left mug, thanks a lot",
+        "I lost the left mug yesterday, can you find it?",
+        "My kid has moved things again. Where is the left mug?",
+        "There are two and I can never tell them apart, so please take your time and find the left mug",
+        "the left mug that we bought during our long holiday when the weather was warm",
     ],
 )
 def test_wrappers_change_nothing(text):
@@ -42,6 +51,18 @@ def test_wrappers_change_nothing(text):
         ("the boys' hats", "the boys's hats"),
         ("a dog with it ' s mouth open", "a dog with its mouth open"),
         ("the left - most off-white t-shirt", "the leftmost off white t shirt"),
+        ("a U.S.A. flag by the T.V.", "a usa flag by the tv"),
+        ("the St. Bernard", "the st bernard"),
+        ("#10 jersey", "number 10 jersey"),
+        ("NoHelmet", "person with no helmet"),
+        ("NO-Safety Vest", "person with no safety vest"),
+        ("without_mask", "person without mask"),
+        ("not_wearing_helmet", "person not wearing helmet"),
+        ("no_lid", "thing with no lid"),
+        ("non-smoking", "person that is not smoking"),
+        ("the non red cup on the left", "the cup that is not red on the left"),
+        ("hatless man in a red shirt", "man with no hat in a red shirt"),
+        ("the man who is hatless", "the man who is without hat"),
         ("man w/o hat", "man without hat"),
         ("bottomright blk & white zbra", "bottom right black and white zebra"),
         ("the cafe\u0301 sign", "the café sign"),
@@ -60,6 +81,11 @@ def test_spellings_agree(text, plain):
         "show dog",
         "spot on the dog",
         "leftovers",
+        "the picture of a dog",
+        "a picture of a dog on the wall",
+        "the man trying to find his keys",
+        "no parking sign",
+        "wireless mouse",
         "café",
     ],
 )
@@ -96,3 +122,8 @@ def test_the_longest_description_is_read_to_its_end():
     expression = parse("the mug" + " near the box," * 65 + " under the zebra")
     assert expression.noun(expression.sub_expressions[-1].object) == "zebra"
     assert len(expression.sub_expressions) == 66
+
+
+@pytest.mark.parametrize("text", ["the U.S. flag", "US flag", "a can of Dr. Pepper by the U.S. flag"])
+def test_an_abbreviation_stays_with_its_noun(text):
+    assert parse(text).nouns[-1].replace(".", "") == "us flag"

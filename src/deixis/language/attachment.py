@@ -52,7 +52,7 @@ class Node:
     def is_attribute(self) -> bool:
         """Whether it only describes its parent."""
         is_contents = self.relation == {"of"} and self.parent is not None and not self.parent.is_part
-        is_had = not self.relation or not self.relation.isdisjoint(_HAVING)
+        is_had = self.head == grammar.QUOTE or not self.relation or not self.relation.isdisjoint(_HAVING)
         return (self.is_place or self.is_worn or self.is_body_part or is_contents or is_had) and not self.is_apart
 
     @property
@@ -114,7 +114,7 @@ def _is_detail(node: Node, gap: Sequence[str], previous: Node) -> bool:
     if previous.is_place:
         return False
     if gap[-1] == "with":
-        return previous.is_worn and node.head in lexicon.MARKINGS
+        return previous.is_worn and (node.head in lexicon.MARKINGS | {grammar.QUOTE} or node.head.isdecimal())
     if (gap[-1] not in _CONTACT and "top" not in gap) or previous.relation.isdisjoint(_HAVING):
         return False
     if node.is_place:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from deixis.language.grammar import QUOTE
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -41,6 +43,13 @@ class Expression:
     """Whether the subject names several things."""
     count: int | None
     """How many, when the description says so."""
+    quoted: tuple[int, ...] = ()
+    """The indices of the words that are quoted from a sign or a label."""
+
+    @property
+    def masked_words(self) -> tuple[str, ...]:
+        """`words`, with a quotation mark for each quoted one: the "left" of a sign's "keep left" is no side."""
+        return tuple(QUOTE if at in self.quoted else word for at, word in enumerate(self.words))
 
     def phrase(self, chunk_index: int) -> str:
         """The chunk's words: "the red tennis racket"."""

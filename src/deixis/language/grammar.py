@@ -42,6 +42,7 @@ DEGREES = word_set("""
     completely totally directly immediately just only really kinda somewhat too
 """)
 POSSESSIVE_MARK = "'s"
+QUOTE = '"'  # precedes a quoted word while it is read, and stands for it while it is parsed
 
 NEVER_IN_A_CHUNK = (
     PREPOSITIONS

@@ -27,6 +27,7 @@ DIRECTIONS = (
     | dict.fromkeys(word_set("top topmost upper uppermost highest above over atop"), (0, -1))
     | dict.fromkeys(word_set("bottom lower lowest under underneath beneath below"), (0, 1))
 )
+STATIONARY = word_set("standing sitting seated lying laying parked kneeling resting hanging")
 FRAME_PARTS = word_set("corner side edge row column distance oclock")
 FRAMES = word_set("picture pic photo photograph image frame scene shot view")
 PARTS = word_set("""
@@ -49,10 +50,9 @@ COLOURS = frozenset(COLOUR_NAMES) | word_set("""
 """)
 ADJECTIVES = word_set("""
     big bigger large larger small smaller little tiny huge giant tall taller short shorter long longer wide
-    wider tinier littler narrow thin thinner thick thicker fat skinny slim chubby heavy medium mid mini miniature sized
-    high low
-    old older young younger elderly new newer modern antique vintage adult teenage bald asian african
-    american indian caucasian round square rectangular circular oval triangular flat straight vertical
+    wider tinier littler narrow thin thinner thick thicker fat skinny slim chubby heavy medium mid mini
+    miniature sized high low old older young younger elderly new newer modern antique vintage adult teenage bald
+    asian african american indian caucasian round square rectangular circular oval triangular flat straight vertical
     horizontal upright diagonal upside sideways empty full open whole entire partial half single double lone
     main other same different similar identical visible hidden blurry clear shiny dirty clean wet dry hot
     cold warm fresh ripe raw plain fancy pretty cute ugly beautiful nice good bad weird happy sad angry funny
@@ -66,6 +66,7 @@ ADJECTIVES = word_set("""
     mature classic compact commercial public grown blur blury shaggy wooly woolly messy tasty yummy juicy
     crispy creamy bushy smiley pointy spotty chunky stocky healthy dull faint obvious strange odd nearby
     chinese japanese indian mexican italian canadian british european hispanic non burnt sunlit unripe
+    comfortable fashionable elegant cozy
 """)
 # Modifiers that name a thing when nothing follows them: "the orange", "a light", "the adult".
 ALSO_NOUNS = word_set("""
@@ -117,8 +118,8 @@ GROUPS = _with_plurals("group pair couple herd flock crowd team lot number trio"
 
 # Compounds that are kept whole although their first word looks like a modifier or a verb.
 _COMPOUNDS = """
-    hot dog, hot tub, hot sauce, hot chocolate, dining table, dining chair, parking meter, parking lot,
-    cutting board, chopping board, frying pan, washing machine, sewing machine, vending machine,
+    hard hat, hot dog, hot tub, hot sauce, hot chocolate, dining table, dining chair, parking meter,
+    parking lot, cutting board, chopping board, frying pan, washing machine, sewing machine, vending machine,
     rocking chair, folding chair, sleeping bag, shopping cart, shopping bag, swimming pool, bathing suit,
     wedding cake, wedding dress, living room, watering can, rolling pin, serving spoon, walking stick,
     fishing rod, potted plant, stuffed animal, stuffed toy, stuffed bear, high chair, high heel,

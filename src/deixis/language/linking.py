@@ -6,11 +6,12 @@ from dataclasses import replace
 from deixis.language import grammar
 from deixis.language.attachment import Node, antecedent, host_of
 from deixis.language.expression import Chunk, SubExpression
-from deixis.language.lexicon import ALSO_NOUNS
+from deixis.language.lexicon import ALSO_NOUNS, DISTANCES, STATIONARY
 from deixis.language.word_classes import MODIFIER_KINDS, NOUN_KINDS, Kind, kind_of
 
 _SILENT = grammar.ASIDES | {","}
 _COORDINATORS = grammar.word_set("and or nor but ,")
+_LOCATING = STATIONARY | DISTANCES | grammar.word_set("facing looking dressed located positioned placed")
 
 
 def link_chunks(words: Sequence[str], chunks: Sequence[Chunk]) -> tuple[int, tuple[SubExpression, ...]]:
@@ -98,7 +99,23 @@ class _GraphBuilder:
             if previous.words[0] in ("no", "neither") and gap_words[-1] in ("or", "nor"):  # "with no hat or scarf"
                 self.steps[-1] = replace(self.steps[-1], negated=True)
         else:
-            self._attach(host_of(node, gap_words, previous, self.subject), node, gap)
+            host = host_of(node, gap_words, previous, self.subject)
+            if (end := self._end_of_denial(gap, node)) is not None:
+                self._add_step(host, host, range(gap.start, end))
+                gap = range(end, gap.stop)
+            self._attach(host, node, gap)
+
+    def _end_of_denial(self, gap: range, node: Node) -> int | None:
+        """In "not smiling on the left" only the smile is denied. "Not sitting on the left" is denied whole."""
+        for at in gap[2:]:
+            negation, predicate, link = self.words[at - 2 : at + 1]
+            kind = kind_of(predicate)
+            if negation != "not" or kind not in (Kind.PARTICIPLE, Kind.ADJECTIVE) or predicate in _LOCATING:
+                continue
+            says_where = link in ("on", "in") and (node.is_place or node.is_worn or kind == Kind.ADJECTIVE)
+            if says_where or link in ("and", "but", ",", "next", "near", "behind", "beside", "left", "right"):
+                return at
+        return None
 
     def _resolve_pronouns(self, gap: range, previous: Node) -> tuple[Node, range]:
         """Turns "on it" into a step back to an earlier chunk, and returns what is left of the gap."""

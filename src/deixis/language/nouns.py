@@ -8,9 +8,9 @@ from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
 _NOT_IN_A_COMPOUND = (
     lexicon.MATERIALS | lexicon.PARTS | lexicon.FRAME_PARTS | lexicon.STAND_INS | lexicon.PORTIONS
-) | {"pic", "stripe", "dot", "print"}
+) | {"pic", "stripe", "dot", "print", grammar.QUOTE}
 _AFTER_THE_NOUN = lexicon.PORTIONS | lexicon.STAND_INS | lexicon.PARTS
-_VAGUE = lexicon.STAND_INS | lexicon.PARTS | grammar.VIEWERS | (lexicon.FRAME_PARTS - {"column"})
+_VAGUE = lexicon.STAND_INS | lexicon.PARTS | grammar.VIEWERS | (lexicon.FRAME_PARTS - {"column"}) | {grammar.QUOTE}
 
 
 def head_of(chunk: Sequence[str]) -> int:
@@ -22,6 +22,8 @@ def head_of(chunk: Sequence[str]) -> int:
     backwards = range(last, first - 1, -1)
     for at in backwards:
         word = chunk[at]
+        if word == grammar.QUOTE:
+            continue
         if word == "number" and first < at < last and _is_plain_noun(chunk[at - 1]):
             continue  # "player number 12"
         if word in ("one", "ones") or (kind_of(word) in NOUN_KINDS and word not in lexicon.FRAME_PARTS - {"column"}):

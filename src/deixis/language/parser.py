@@ -5,12 +5,13 @@ from contextlib import suppress
 
 from deixis.errors import DeixisError
 from deixis.language import grammar, lexicon
+from deixis.language.denials import spell_out_denials
 from deixis.language.expression import Chunk, Expression
 from deixis.language.linking import link_chunks
 from deixis.language.nouns import head_of, noun_of, number_of
 from deixis.language.spans import PLACE_WORDS, Span, find_spans, is_place, names_frame
 from deixis.language.word_classes import Kind, kind_of
-from deixis.language.words import read_words
+from deixis.language.words import masked, read_marked_words, unmarked
 
 _RELATING = grammar.PREPOSITIONS | grammar.PARTICLES | {"has", "no"}
 # "The edge of a table" and "a reflection of a cat" are found by looking for a table and a cat.
@@ -21,19 +22,25 @@ _ASPECTS = (lexicon.PARTS | PLACE_WORDS) - {"left", "right", "column"} | grammar
 
 def parse(text: str) -> Expression:
     """Parses a description, question or command. Raises `DeixisError` for text that cannot be read."""
-    words = read_words(text)
-    if words[0] == "no" and len(words) <= 3 and kind_of(words[-1]) == Kind.CLOTHING:
-        words = ("person", "with", *words)  # as in the class name "no_helmet"
+    return parse_words(text, read_marked_words(text))
+
+
+def parse_words(text: str, marked: list[str]) -> Expression:
+    """Parses what `read_marked_words` gave, or a part of it."""
+    marked = spell_out_denials(marked)
+    words = masked(marked)
     spans = _with_a_subject(words, find_spans(words))
     chunks = tuple(_chunk(words, spans, index) for index in range(len(spans)))
     subject, sub_expressions = link_chunks(words, chunks)
     referent = chunks[subject]
     plural, count = number_of(words[referent.start : referent.end], referent.head - referent.start)
-    return Expression(text, words, chunks, subject, sub_expressions, _nouns(words, chunks), plural, count)
+    quoted = tuple(at for at, word in enumerate(words) if word == grammar.QUOTE)
+    nouns = _nouns(words, chunks)
+    return Expression(text, unmarked(marked), chunks, subject, sub_expressions, nouns, plural, count, quoted)
 
 
 def parse_each(texts: Iterable[str]) -> dict[str, Expression]:
-    """By text. Those that `parse` refuses, such as a bare number, are left out."""
+    """By text. Those that `parse` refuses, such as a bare number or German, are left out."""
     expressions: dict[str, Expression] = {}
     for text in texts:
         with suppress(DeixisError):

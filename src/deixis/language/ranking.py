@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import groupby
+from itertools import pairwise
 
 from deixis.language import grammar, lexicon
 from deixis.language.expression import Expression, SubExpression
 from deixis.language.grammar import word_set
 from deixis.language.word_classes import Kind, kind_of
+from deixis.language.words import written
 
 
 class Measure(StrEnum):
@@ -65,9 +66,10 @@ _COUNTED_FROM = {"down": Measure.TOP, "up": Measure.BOTTOM}
 _EXTREMES = word_set("most very far extreme way")
 _VIEWERS = grammar.VIEWERS | lexicon.FRAMES | word_set("camera cam screen my our your")
 _FILLERS = grammar.DEGREES | word_set("all way hand side edge end away")
-_LINKS = grammar.COPULAS | word_set("that which who the on in at to from of toward towards located positioned placed ,")
+_LINKS = grammar.COPULAS | word_set(
+    "that which who it he she and the on in at to from of toward towards located positioned placed ,"
+)
 _VOCABULARY = {*_MEASURES, *_COUNTED_FROM} | grammar.ORDINALS | _FILLERS | _LINKS | _VIEWERS | {"one", "size"}
-_STATIONARY = word_set("standing sitting seated lying laying parked kneeling resting hanging")
 _AIMING = word_set("looking pointing staring facing aiming")
 # A ranking word is part of a name, or of another modifier, before one of these: "first base", "short sleeved".
 _NAMED_AFTER = word_set("""
@@ -81,7 +83,8 @@ _OWN_PARTS = lexicon.BODY_PARTS | word_set("wheel wheels tire tires door seat wi
 
 def ranking_of(expression: Expression, chunk: int) -> Ranking | None:
     """None unless one measure decides. Others stay in the text: "the big dog on the left" ranks big dogs by left."""
-    words = expression.words
+    words = expression.masked_words
+    expression = replace(expression, words=words)
     if not (chunk == expression.subject or expression.noun(chunk) or words[expression.chunks[chunk].head] == "one"):
         return None
     phrases = [*_modifiers(expression, chunk), *_attached(expression, chunk)]
@@ -95,12 +98,13 @@ def ranking_of(expression: Expression, chunk: int) -> Ranking | None:
 
 def text_without(expression: Expression, words: Collection[int]) -> str:
     """The description less the words at these indices: "the cup" for "the second cup from the left"."""
-    kept = [word for at, word in enumerate(expression.words) if at not in words]
+    marked = [grammar.QUOTE * (at in expression.quoted) + word for at, word in enumerate(expression.words)]
+    kept = [word for at, word in enumerate(marked) if at not in words]
     subject = expression.chunks[expression.subject]
     if subject.head in words:  # "second from the left"
         before = sum(at not in words for at in range(subject.head))
         kept.insert(before, "one" if before else "the one")
-    return " ".join(word for word, _ in groupby(kept)).strip(", ").replace(" ,", ",")
+    return written([word for word, after in pairwise([*kept, ""]) if not word == after == ","])
 
 
 def _modifiers(expression: Expression, index: int) -> Iterator[list[int]]:
@@ -184,7 +188,7 @@ def _ranking_words(expression: Expression, step: SubExpression) -> list[int]:
     if others:
         verb, link = words[last_verb], words[said[0]]
         says_where = link in ("on", "in", "at") or link in _DISTANCES - {"far"} or link in grammar.ORDINALS
-        if verb in _AIMING or not (says_where or verb in _STATIONARY):  # "facing left", "walking to the left"
+        if verb in _AIMING or not (says_where or verb in lexicon.STATIONARY):  # "facing left", "walking to the left"
             return []
     return said if all(words[at] in _VOCABULARY for at in said) else []
 

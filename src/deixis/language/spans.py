@@ -19,6 +19,7 @@ _AFTER_ADVERB_RIGHT = grammar.word_set("above below behind next under underneath
 _QUANTITIES = lexicon.PORTIONS | lexicon.GROUPS | grammar.QUANTIFIERS | {"some", "any", "most", "either"}
 _IN_A_PLACE = PLACE_FILLERS | lexicon.PARTS | lexicon.FRAMES | grammar.POSSESSIVES | {"and", ","}
 _TOWARDS_THE_VIEWER = lexicon.DISTANCES | grammar.word_set("to at from facing toward towards into of near")
+_SAYING = grammar.word_set("says say saying reads read reading spells spelling labeled labelled titled marked")
 _VERBS_AFTER_CAN = grammar.word_set("see not be only barely just tell")
 
 
@@ -48,6 +49,7 @@ def _opens_description(before: str, word: str, after: str) -> bool:
     return (
         (kind in NOUN_KINDS or kind in MODIFIER_KINDS)
         and not is_verb
+        and not (word in _SAYING and after == grammar.QUOTE)
         and not (word in grammar.VIEWERS or word == "can" or _is_relation_word(before, word, after))
     )
 
@@ -68,9 +70,17 @@ def _by_grammar(tag: str, in_chunk: bool, before: str, word: str, after: str) ->
         return INSIDE
     if word in grammar.NEVER_IN_A_CHUNK:
         return OUTSIDE
+    if word == grammar.QUOTE:
+        return INSIDE
+    if word in _SAYING and after == grammar.QUOTE:
+        return OUTSIDE
+    if before == grammar.QUOTE and kind != Kind.FUNCTION:
+        return INSIDE if kind in NOUN_KINDS and word != "written" else OUTSIDE if kind != Kind.POSITION else BEGIN
+    if word == "us" and (not before or before in grammar.ARTICLES) and after:
+        return INSIDE  # "the US flag"
     if word in grammar.VIEWERS:
         return BEGIN if before in grammar.PREPOSITIONS | lexicon.DISTANCES | {"facing", "near"} else OUTSIDE
-    if word == "can" and after in _VERBS_AFTER_CAN:
+    if (word == "can" and after in _VERBS_AFTER_CAN) or (word == "left" and before in ("i", "we")):
         return OUTSIDE
     if word == "that":
         return BEGIN if not before or before in grammar.PREPOSITIONS else OUTSIDE

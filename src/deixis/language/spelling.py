@@ -5,6 +5,7 @@ Only known forms change: a general corrector would also change the rare nouns of
 
 import re
 
+from deixis.language.vocabulary import is_english
 from deixis.language.word_classes import Kind, kind_of
 
 _VARIANTS = {
@@ -19,6 +20,7 @@ _VARIANTS = {
     "bottom": "botton bottm btm botom bttom bottome botto",
     "front": "frt frnt fron fornt frotn",
     "in front": "infront",
+    "in between": "inbetween",
     "on top": "ontop",
     "next to": "nextto",
     "corner": "coner cornr conrer",
@@ -67,9 +69,30 @@ _VARIANTS = {
     "do not": "dont",
     "does not": "doesnt",
     "is not": "isnt",
+    "are not": "arent",
+    "has not": "hasnt",
+    "hat less": "bareheaded",
+    "mask less": "unmasked",
+    "helmet less": "unhelmeted",
 }
 _CORRECTED = {variant: tuple(word.split()) for word, variants in _VARIANTS.items() for variant in variants.split()}
 _RUN_TOGETHER = re.compile(r"(left|right|bottom|middle)(.{3,})|(.{3,})(left|right|bottom|middle)")
+_DENIED = re.compile(r"(non|no)(.{3,})")
+_CAMEL_CASE = re.compile(r"(?<![^\W_])[A-Za-z]*(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z]*")
+_HUMP = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+
+
+def split_camel_case(text: str) -> str:
+    """ "NoHelmet" is two words. "iPhone" and "YouTube" are one."""
+
+    def split(match: re.Match[str]) -> str:
+        humps = _HUMP.findall(match[0])
+        is_compound = not is_english(match[0].lower()) and any(
+            len(hump) > 2 and is_english(hump.lower()) for hump in humps
+        )
+        return " ".join(humps) if is_compound else match[0]
+
+    return _CAMEL_CASE.sub(split, text)
 
 
 def correct(word: str) -> tuple[str, ...]:
@@ -80,4 +103,8 @@ def correct(word: str) -> tuple[str, ...]:
         halves = tuple(half for half in match.groups() if half)
         if all(half == "side" or kind_of(half) not in (Kind.OTHER, Kind.FUNCTION) for half in halves):
             return halves
+    if match := _DENIED.fullmatch(word):  # "nohelmet", "nonsmoking"
+        kinds = (Kind.CLOTHING,) if match[1] == "no" else (Kind.COLOUR, Kind.PARTICIPLE)
+        if kind_of(match[2]) in kinds:
+            return match.groups()
     return (word,)

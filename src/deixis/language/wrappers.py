@@ -9,14 +9,27 @@ from deixis.language.word_classes import Kind, kind_of
 # "Show", "point" and "spot" are nouns too ("show dog"): they command only before one of these.
 _OPENER = r"(?=(?:the|a|an|all|every|each|both|any|my|his|her|that|this|those|these|where|which) )"
 _PHOTO = r"(?:photo|photograph|picture|pic|image|scene)"
+_SHOWING = r"(?:of|with|showing|containing|featuring|where|in\ which|(?:that\ |which\ )?(?:have|has|shows?|contains?))"
+_NOT_FRAMED = r"(?!.*\b(?:wall|frame|framed|hanging|fridge)\b)"  # "a picture of a dog on the wall" is a thing
 _LEADING = re.compile(
     rf"""(?:
-        , | please | kindly | hey | hi(?!\ vis) | ok(?!\ sign) | okay | hello(?!\ kitty)
-      | now | just(?=\ (?:find|show|point))
+        , | please | kindly | (?:hi|hey|hello)\ there | hey | hi(?!\ vis) | ok(?!\ sign) | okay | hello(?!\ kitty)
+      | now | so | um | hmm | well(?=\ ,) | good\ (?:morning|afternoon|evening) | just(?=\ (?:find|show|point))
       | excuse\ me | thanks | thank\ you | in\ (?:this|the)\ {_PHOTO}(?=\ (?:,|find|where|which|who|what))
-      | (?:can|could|would|will|do)\ (?:you|i|we)(?:\ (?:see|spot|know|have|get))?
+      | (?:can|could|would|will|do)\ (?:you|u|i|we)(?:\ (?:see|spot|know|have|get))?
       | (?:i|we)\ (?:want|need|would\ like)(?:\ you)?(?:\ to(?:\ (?:see|know))?)?
       | (?:(?:i\ am|we\ are)\ )(?:looking|searching)\ for | (?:look|looking|search)\ for
+      | (?:i|we)\ (?:was|am|were|are)\ (?:wondering|hoping|trying)(?:\ (?:if|whether|to))?
+        (?:\ you\ (?:could|can|would))?
+      | (?:i|we)\ (?:have\ |just\ )?(?:lost|misplaced|can\ not\ (?:find|see)|am\ missing|think|believe|mean)
+      | (?:i|we)\ would\ (?:really\ like|love)(?:\ you)?(?:\ to(?:\ (?:see|know))?)?
+      | mind\ (?:finding|showing\ me|locating|pointing\ (?:to|at|out)) | be\ (?:able|so\ kind\ as|kind\ enough)\ to
+      | (?:what|how)\ about | help(?=\ ,)
+      | (?:is\ it|would\ it\ be)\ possible\ to | any\ (?:idea|chance)(?:\ you\ (?:could|can))? | have\ you\ seen
+      | (?:(?:show|get|list)\ )?(?:(?:all|any|some)\ (?:of\ )?(?:the\ |my\ )?|my\ |our\ |which\ )?{_PHOTO}s
+        \ {_SHOWING}{_NOT_FRAMED}
+      | an?\ (?:close\ up\ )?{_PHOTO}\ {_SHOWING}{_NOT_FRAMED} | (?:the\ )?{_PHOTO}\ of(?=\ (?:my|our)\ ){_NOT_FRAMED}
+      | (?:does|do)\ (?:this|the)\ {_PHOTO}\ (?:have|show|contain)
       | help\ me(?:\ to)? | tell\ (?:me|us) | try\ (?:to|and) | let\ (?:'s|me|us)(?:\ see)? | go\ to
       | where(?:\ in\ (?:this|the)\ {_PHOTO})?(?:\ exactly)?(?:\ (?:is|are|was|were))?
       | (?:is|are)\ there | there\ (?:is|are) | (?:this|it|that|here)\ is(?=\ (?:the|a|an)\ )
@@ -31,7 +44,29 @@ _LEADING = re.compile(
     re.VERBOSE,
 )
 _TRAILING = re.compile(
-    rf" (?:,|please|thanks|thank you|for me|in this {_PHOTO}|in the image|located|(?:can|could|will) you)$"
+    rf" (?:,|etc|please|thanks|thank you|for me|in this {_PHOTO}|in the image|located|(?:can|could|will) you"
+    r"|(?:thanks|thank you) (?:a lot|so much|very much|in advance)|if (?:you can|possible))$"
+)
+_SPEAKER = re.compile(r"\b(?:i|we|you|my|our|hi|hello|hey|please|sorry|question)\b")
+# A request that follows small talk: "..., so please take your time and find the cup".
+_REQUEST = re.compile(
+    r"""(?: (?<=,\ ) | (?<=\band\ ) | (?<=\bso\ ) | (?<=\bbut\ ) | (?<=\bplease\ ) | (?<=\byou\ )
+          | (?<=\bme\ ) | (?<=\bto\ )(?=(?:find|locate|know)\ ) | (?=i\ ) )
+        (?: (?:just\ )?(?:find|locate|detect|identify|highlight|spot|(?:show|tell)\ me|point\ (?:to|at|out))
+          | where\ (?:is|are) | know\ where | i\ (?:am\ looking\ for|can\ not\ find)
+          | i\ (?:need|want)(?=\ (?:the|an?|my)\ ) )
+        \ (?!(?:where\ )?(?:it|them|him|he|she|they|one|that|this|her)(?:\ (?:,|for|is|are|in|please)\b|\ ,|$))""",
+    re.VERBOSE,
+)
+# What no photo shows: a second request for "it", and when or why the speaker met the thing.
+_SMALL_TALK = re.compile(
+    r""" \ ,(?:\ (?:so|and|please))*\ (?:(?:can|could|would|do)\ you|where\ (?:is|are)\ (?:it|they|he|she)
+              |any\ idea|help|(?:find|locate)\ (?:it|them|him|her)|thanks|i\ (?!think|believe|mean))(?:(?!\ ,).)*
+       | (?:\ (?:that|which))?\ (?:i|we)\ (?:saw|bought|got|had|found|lost|took|met|used)
+         (?=$|\ ,|\ (?:during|when|last|yesterday|for))(?:(?!\ ,).)*
+       | \ (?:because|since)\ (?:i|we|my)\b(?:(?!\ ,).)* | (?<=\ ,)\ i\ (?:think|believe)
+       | \ (?:from\ )?(?:yesterday|last\ (?:night|week|month|year|summer|winter))\b""",
+    re.VERBOSE,
 )
 _ASKED_ABOUT = {"who": ["the", "person"], "what": ["the", "thing"], "which": ["the", "one"]}
 _LONGEST_TRAILER = 24  # characters; searching only the tail keeps the work linear
@@ -39,18 +74,31 @@ _LONGEST_TRAILER = 24  # characters; searching only the tail keeps the work line
 
 def unwrap(words: list[str]) -> list[str]:
     """The description inside "can you show me ..., please". Something is always left."""
-    text = " ".join(words)
+    text = _without_trailers(" ".join(words))
+    start = _after_openers(text, 0)
+    for request in _REQUEST.finditer(text):
+        if request.start() >= start and _SPEAKER.search(text, start, request.start() + 1):
+            start = _after_openers(text, request.end())
+    inner = (_SMALL_TALK.sub("", text[start:]).strip(", ") or text[start:]).split()
+    if "where" in text[:start] and len(inner) > 1 and inner[-1] in ("is", "are", "at"):
+        inner.pop()  # "show me where the mug is"
+    if re.search(rf"{_PHOTO}s? ", text[:start]) and len(inner) > 2 and inner[-2:] in (["in", "it"], ["in", "them"]):
+        del inner[-2:]  # "photos with a dog in them"
+    return _as_description(inner)
+
+
+def _without_trailers(text: str) -> str:
     while match := _TRAILING.search(text, max(0, len(text) - _LONGEST_TRAILER)):
         if text[: match.start()] == ",":
             break
         text = text[: match.start()]
-    start = 0
+    return text
+
+
+def _after_openers(text: str, start: int) -> int:
     while match := _LEADING.match(text, start):
         start = match.end()
-    inner = text[start:].split()
-    if "where" in text[:start] and len(inner) > 1 and inner[-1] in ("is", "are", "at"):
-        inner.pop()  # "show me where the mug is"
-    return _as_description(inner)
+    return start
 
 
 def _as_description(words: list[str]) -> list[str]:
