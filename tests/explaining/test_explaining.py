@@ -8,9 +8,13 @@ from PIL import Image, ImageColor
 
 from deixis import DeixisError
 from deixis.cli.outputs import MOST_FIGURES, draw_reasoning
+from deixis.cli.text_output import trace_lines
 from deixis.drawing import PALETTE
 from deixis.explaining import describe, draw_figure
+from deixis.explaining.conclusions import conclusion
 from deixis.explaining.curves import curves
+from deixis.language import parse
+from deixis.results import Step, Trace
 from deixis.storage import Guard
 
 TEXTS = [
@@ -40,6 +44,7 @@ def test_the_description_is_the_trace(model, coffee, text):
         assert (chunk["colour"] == PALETTE[0]) == (chunk["role"] == "subject")
     for told, step in zip(described["steps"], trace.steps, strict=True):
         assert [*told["gates"].values()] == [np.flatnonzero(gate).tolist() for gate in step.gates]
+        assert told["text"] in told["conclusion"] and told["conclusion"].endswith(".")
         assert told["weights"] == pytest.approx(step.node_weights.mean(axis=0), abs=1e-4)
         if (subject := described["chunks"][told["subject"]]["region"]) in told["active"] and len(told["active"]) > 1:
             assert told["edges"][0]["from"] == step.edge_weights[:, subject].mean(axis=0, dtype=float).argmax()
@@ -95,7 +100,8 @@ def test_the_figure_changes_with_gates_weights_and_edges(model, coffee, photos):
     [step] = described["steps"]
     flatter = [weight**0.5 for weight in step["weights"]]
     changes = [{}, {"edges": []}, {"weights": flatter}, {"gates": dict.fromkeys(step["gates"], step["active"])}]
-    assert len({draw_figure(photo, [described | {"steps": [step | each]}]).tobytes() for each in changes}) == 4
+    changes.append({"conclusion": "Another."})
+    assert len({draw_figure(photo, [described | {"steps": [step | each]}]).tobytes() for each in changes}) == 5
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 20), (20, 3000)])
@@ -122,3 +128,40 @@ def test_a_scene_without_a_preview_is_drawn_on_its_file(model, coffee, photos):
     assert answer.draw().tobytes() == answer.draw(photos / "coffee.jpg").tobytes()
     with pytest.raises(DeixisError, match="give draw the photo"):
         model.find(replace(coffee, preview=b"", name=None), "the cup").draw()
+
+
+def test_a_conclusion_gives_the_figure_of_its_arrow(model, coffee):
+    answer = model.find(coffee, "the spoon on the saucer")
+    described = describe(answer)
+    [step], (spoon, saucer) = described["steps"], described["chunks"]
+    share = answer.trace.steps[0].edge_weights[:, spoon["region"], saucer["region"]].mean(dtype=float)
+    assert step["conclusion"] == (
+        f'The best fit for "the spoon on the saucer" is tied to "the saucer", to which it paid {share:.0%} of its '
+        "attention."
+    )
+    assert f"    {step['conclusion']}" in trace_lines(answer.trace)
+
+
+@pytest.mark.parametrize(
+    ("text", "presence", "expected"),
+    [
+        (
+            "the cup",
+            0.9,
+            "80% of the step's weight in its 2 regions, against 15% for its strongest rival (another cup).",
+        ),
+        ("the cup", 0.1, 'Nothing fits well, and the closest to "the cup" holds 80%'),
+        ("the cup on the right", 0.9, 'is number 2 from the right of the 2 objects labelled "cup".'),
+        ("the cup by the spoon", 0.9, "it paid that 10% of its attention, and 30% to another object (cup)."),
+    ],
+)
+def test_a_thing_does_not_explain_itself(text, presence, expected):
+    """The second region is the chosen cup again."""
+    xyxy = np.array([[0, 0, 10, 10], [0, 1, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10]], float)
+    expression = parse(text)
+    weights, edges = np.tile([0.5, 0.3, 0.15, 0.05], (2, 1)), np.tile([0, 0.6, 0.3, 0.1], (2, 4, 1))
+    step = Step(expression.sub_expressions[0], weights > 0, weights, edges)
+    boxes = (tuple(xyxy[0]), tuple(xyxy[3]) if "spoon" in text else None)
+    assert expected in conclusion(
+        Trace(expression, boxes, xyxy, ("cup", "cup", "cup", "spoon"), (step,), presence), step
+    )

@@ -67,6 +67,8 @@ def parse_lines(expression: Expression) -> Iterator[str]:
 
 
 def trace_lines(trace: "Trace") -> Iterator[str]:
+    from deixis.explaining.conclusions import conclusion, name_beside, same_object  # `parse` needs no Pillow
+
     expression = trace.expression
     yield f"  there at all: {trace.presence:.2f}"
     if trace.reason:
@@ -79,11 +81,13 @@ def trace_lines(trace: "Trace") -> Iterator[str]:
         weights = step.node_weights.mean(axis=0)
         visual, categorical = step.gates.sum(axis=1)
         yield f"  step {number}: {_link(expression, step.sub_expression)}"
+        yield f"    {conclusion(trace, step)}"
         yield f"    gates on: {visual} visual, {categorical} categorical, of {len(weights)} regions"
         for node in weights.argsort()[::-1][:3]:
             if weights[node] < 0.01:
                 break
-            edges = step.edge_weights[:, node].mean(axis=0)
+            edges = step.edge_weights[:, node].mean(axis=0) * ~same_object(trace, node)
             other = edges.argmax()
-            edge = f" <- {edges[other]:.2f} {trace.labels[other]} {_box(trace.xyxy[other])}" if edges.any() else ""
+            source = f" <- {edges[other]:.2f} {name_beside(trace, other, node)} {_box(trace.xyxy[other])}"
+            edge = source if edges[other] >= 0.01 else ""
             yield f"    {weights[node]:.2f} {trace.labels[node]} {_box(trace.xyxy[node])}{edge}"

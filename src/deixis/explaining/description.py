@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from deixis.boxes import iou
 from deixis.drawing import PALETTE
+from deixis.explaining.conclusions import conclusion, name_beside, region_of, same_object, step_text
 from deixis.explaining.curves import curves
 from deixis.language import Expression
 from deixis.results import Grounding, Step
@@ -17,7 +17,7 @@ FAINTEST_EDGE = 0.02
 
 
 def describe(answer: Grounding) -> dict[str, Any]:
-    """The parse, each chunk's box, and each step's gates and edges, ready for `json.dumps`.
+    """The parse, each chunk's box, and each step's conclusion, gates and edges, ready for `json.dumps`.
 
     Boxes are in pixels of the upright photo. Chunks, steps and regions refer to each other by index.
     """
@@ -25,6 +25,8 @@ def describe(answer: Grounding) -> dict[str, Any]:
     chunks = _chunks(answer)
     steps = [_step(answer, step, chunks) for step in trace.steps]
     names = {chunk["region"]: chunk["text"] for chunk in chunks} if answer else {}
+    for edge in (edge for step in steps for edge in step["edges"]):
+        edge["name"] = names.get(edge["from"]) or name_beside(trace, edge["from"], edge["to"])
     return answer.to_dict() | {
         "closest": answer.closest and answer.closest.to_dict(),
         "ambiguous": answer.ambiguous,
@@ -59,7 +61,7 @@ def _chunks(answer: Grounding) -> list[dict[str, Any]]:
 def _role(expression: Expression, chunk: int) -> str:
     if chunk == expression.subject:
         return "subject"
-    if any(step.negated and step.object == chunk for step in expression.sub_expressions):
+    if expression.is_denied(chunk):
         return "denied"
     return "place" if expression.chunks[chunk].is_place else "landmark"
 
@@ -71,7 +73,7 @@ def _region(answer: Grounding, chunk: int) -> int | None:
         return None
     if chunk == trace.expression.subject and closest and closest.index is not None:
         box = answer.scene.xyxy[closest.index]  # before refinement, which may move it nearer to another node
-    return int(iou(np.array([box]), trace.xyxy).argmax())
+    return region_of(trace, box)
 
 
 def _step(answer: Grounding, step: Step, chunks: list[dict[str, Any]]) -> dict[str, Any]:
@@ -80,7 +82,8 @@ def _step(answer: Grounding, step: Step, chunks: list[dict[str, Any]]) -> dict[s
     subject, landmark = chunks[link.subject], chunks[link.object]
     visual, categorical = (np.flatnonzero(gate).tolist() for gate in step.gates)
     return {
-        "text": " ".join(filter(None, [subject["text"], relation, landmark["text"] * (landmark is not subject)])),
+        "text": step_text(expression, link),
+        "conclusion": conclusion(answer.trace, step),
         "subject": link.subject,
         "relation": relation,
         "object": link.object,
@@ -89,11 +92,11 @@ def _step(answer: Grounding, step: Step, chunks: list[dict[str, Any]]) -> dict[s
         "gates": {"visual": visual, "categorical": categorical},
         "active": np.flatnonzero(step.node_weights.any(axis=0)).tolist(),
         "weights": step.node_weights.mean(axis=0, dtype=float).round(4).tolist(),
-        "edges": _edges(answer, step, subject["region"]),
+        "edges": _edges(answer, step, subject["region"], None if landmark is subject else landmark["region"]),
     }
 
 
-def _edges(answer: Grounding, step: Step, subject: int | None) -> list[dict[str, Any]]:
+def _edges(answer: Grounding, step: Step, subject: int | None, landmark: int | None) -> list[dict[str, Any]]:
     """The strongest edges into the subject's region, then those that gave most to the other heavy regions."""
     weights = step.edge_weights.mean(axis=0, dtype=float)
     carried = weights * step.node_weights.mean(axis=0)[:, None]
@@ -106,7 +109,13 @@ def _edges(answer: Grounding, step: Step, subject: int | None) -> list[dict[str,
     edges = [(int(source), int(target)) for target, source in pairs if weights[target, source] >= FAINTEST_EDGE]
     drawn = curves(answer.trace.xyxy, edges, max(answer.scene.width, answer.scene.height))
     return [
-        {"from": source, "to": target, "weight": round(float(weights[target, source]), 4), "curve": curve}
+        {
+            "from": source,
+            "to": target,
+            "weight": round(float(weights[target, source]), 4),
+            "curve": curve,
+            "same_object": source != landmark and bool(same_object(answer.trace, target)[source]),
+        }
         for (source, target), curve in zip(edges, drawn, strict=True)
     ]
 

@@ -12,6 +12,8 @@ from deixis.explaining.panels import GATE_COLOURS, INK, MUTED, PAPER
 
 MARGIN, TITLE_SIZE, NOTE_SIZE, WORD_SIZE = 28, 22, 17, 30  # pixels
 MOST_STEPS = 5
+TALLEST = 1990  # pixels, so that eight figures with their margins fit in a WebP file
+CONCLUSION_LINES, LINE_LETTERS = 3, 76
 
 
 def draw_figure(image: Image.Image, descriptions: Sequence[dict[str, Any]]) -> Image.Image:
@@ -30,7 +32,9 @@ def _figure(photo: Image.Image, described: dict[str, Any]) -> Image.Image:
     cells = [*(_step_cell(photo, described, index) for index in steps), _answer_cell(photo, described)]
     columns = 2 if len(cells) == 4 else min(len(cells), 3)
     rows = [_side_by_side(cells[start : start + columns]) for start in range(0, len(cells), columns)]
-    return _stack([_expression(described["spans"], rows[0].width), *rows], MARGIN)
+    figure = _stack([_expression(described["spans"], rows[0].width), *rows], MARGIN)
+    figure.thumbnail((figure.width, TALLEST))
+    return figure
 
 
 def _step_cell(photo: Image.Image, described: dict[str, Any], index: int) -> Image.Image:
@@ -40,6 +44,7 @@ def _step_cell(photo: Image.Image, described: dict[str, Any], index: int) -> Ima
     parts = [
         _line([(f"Step {index + 1} of {len(described['steps'])}", MUTED), (step["text"], INK)], TITLE_SIZE),
         panels.step_panel(photo, described, step),
+        _paragraph(step["conclusion"]),
         _line(legend, NOTE_SIZE),
         panels.gate_tiles(photo, described, step),
     ]
@@ -53,7 +58,7 @@ def _answer_cell(photo: Image.Image, described: dict[str, Any]) -> Image.Image:
         verdict = f"{matches[0]['label']}, {matches[0]['confidence']:.0%}"
     notes = [f"The chance that it is there at all is {described['presence']:.0%}."]
     notes += ["Another object fits about as well."] * (described["ambiguous"] and len(matches) == 1)
-    notes += ["Regions are lit by their weight. Arrows show what each one drew on."] * bool(described["steps"])
+    notes += ["Regions are lit by their weight. Arrows show what each one attended to."] * bool(described["steps"])
     parts = [_line([("Answer", MUTED), (verdict, INK)], TITLE_SIZE), panels.answer_panel(photo, described)]
     return _stack([*parts, *(_line([(note, MUTED)], NOTE_SIZE) for note in notes)], 8)
 
@@ -94,6 +99,12 @@ def _line(parts: Iterable[tuple[str, str]], size: int) -> Image.Image:
         pen.text((x, 0), text, colour, font)
         x += font.getlength(text) + 0.7 * size
     return canvas
+
+
+def _paragraph(text: str) -> Image.Image:
+    """Always the same number of lines, so that the cells of a row line up."""
+    lines = textwrap.wrap(text, LINE_LETTERS, max_lines=CONCLUSION_LINES, placeholder="...")
+    return _stack([_line([(line, INK)] * bool(line), NOTE_SIZE) for line in [*lines, "", ""][:CONCLUSION_LINES]], 0)
 
 
 def _stack(parts: Sequence[Image.Image], gap: int) -> Image.Image:

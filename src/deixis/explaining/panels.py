@@ -46,14 +46,15 @@ def step_panel(photo: Image.Image, described: dict[str, Any], step: dict[str, An
     for box in boxes.values():
         pen.rectangle(box, outline="#ffffff58", width=SMOOTHING)
     ends = [described["chunks"][index] for index in dict.fromkeys((step["subject"], step["object"]))]
-    chosen = [edge for edge in step["edges"] if edge["to"] == ends[0]["region"]]
-    for edge in reversed(step["edges"]):
+    edges = [edge for edge in step["edges"] if not edge["same_object"]]  # a thing does not explain itself
+    chosen = [edge for edge in edges if edge["to"] == ends[0]["region"]]
+    for edge in reversed(edges):
         colour = step["colour"] if edge in chosen else "#ffffffa0"
         _arrow(
             pen, np.multiply(edge["curve"], scale), (1.5 + 4 * edge["weight"] * (edge in chosen)) * SMOOTHING, colour
         )
     for edge in chosen:
-        name = textwrap.shorten(described["regions"][edge["from"]]["label"], NAME_LETTERS, placeholder="...")
+        name = textwrap.shorten(edge["name"], NAME_LETTERS, placeholder="...")
         _pill(pen, large.size, np.multiply(edge["curve"][0], scale), f"{name} {edge['weight']:.0%}", step["colour"])
 
     marks = [_mark(end, described["regions"][end["region"]]["xyxy"]) for end in ends if end["region"] is not None]
