@@ -39,7 +39,7 @@ def full_size_jpegs(data: Path, folder: Path, count: int) -> list[Path]:
 
 
 def speed(options: argparse.Namespace) -> None:
-    model = deixis.load(threads=options.threads)
+    model = deixis.load(quality=options.quality, threads=options.threads)
     tower = VisionTower(model.backbone, Runtime(options.threads))
     with tempfile.TemporaryDirectory() as scratch:
         photos, location = Path(scratch, "photos"), Path(scratch, "index")
@@ -101,6 +101,7 @@ def main() -> None:
         sub.add_argument("data", type=Path, help="the folder with refcoco/ and flickr30k-entities/")
         sub.add_argument("--threads", type=int)
     parts.choices["speed"].add_argument("--photos", type=int, default=150)
+    parts.choices["speed"].add_argument("--quality", default="fast", help="at fast, the backbone is the only encoder")
     parts.choices["speed"].add_argument("--rounds", type=int, default=3)
     parts.choices["memory"].add_argument("index", type=Path, help="a new folder")
     options = parser.parse_args()

@@ -1,91 +1,201 @@
-"""Search. INDEX holds all of DATA's photos, as `indexing.py memory` leaves it.
+"""Search. INDEX holds all of DATA's photos, as `indexing.py memory` leaves it. No weight was fitted on these queries.
 
-search.py speed DATA INDEX LARGE    # the only timed part; makes LARGE, 6.5 GB, if it is not there
+search.py accuracy DATA INDEX       # beside SigLIP 2's whole-photo vector alone
+search.py nothing DATA INDEX
+search.py classes DATA INDEX
 search.py recall DATA INDEX
-search.py accuracy DATA
+search.py speed DATA INDEX LARGE    # the only timed part; makes LARGE, 10 GB, if it is not there
+search.py million DATA INDEX        # LanceDB's vector index, on synthetic rows in a temporary folder of 3 GB
 """
 
 import argparse
-import random
+import os
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import replace
-from itertools import tee
+from functools import cached_property
 from pathlib import Path
 
+import lancedb
 import numpy as np
-from common import Backbone, print_table, reference_backbone
+import pyarrow as pa
+from common import memory_mib, print_table
 from indexing import full_size_jpegs
 
 import deixis
-from deixis.boxes import iou, mirrored
-from deixis.collection.encoding import MediaItem
-from deixis.datasets import read_examples
-from deixis.encoders.owlvit.spec import EMBEDDING
+from deixis.boxes import area, iou
 from deixis.evaluation.expression_types import hops
-from deixis.index.coarse_query import coarse_query
-from deixis.index.schema import to_row
-from deixis.index.search import min_score, score
-from deixis.index.shortlist import Shortlist
-from deixis.index.store import Store
-from deixis.index.update import Writer
+from deixis.index.ranking import SCALE, shipped_weights, shortlist_cues
+from deixis.index.schema import SCHEMA, file_id, row_key
+from deixis.index.shortlist import VECTOR_INDEX_CANDIDATES
+from deixis.index.store import FRAGMENT_ROWS, TABLE, Store
 from deixis.language import parse
 from deixis.media.folders import File
 from deixis.progress import track
-from deixis.vision.image_encoder import PATCHES
+from deixis.training.search.cases import Archive
+from deixis.training.search.queries import LANGUAGES, Data, sample
+
+SMALL = 0.01  # of the photo's area
+NOISE = 0.012  # on each number of a synthetic vector, which keeps a cosine of 0.95 with the real one
 
 
-def val_rows(data):
-    """Those with words, shuffled, with whether each has a relation."""
-    rows = [row for row in read_examples(data / "refcoco/val.jsonl") if any(map(str.isalpha, row.text))]
-    random.Random(0).shuffle(rows)
-    return [(row, hops(parse(row.text)) > 0) for row in rows]
+class Collection:
+    def __init__(self, location, model):
+        self.index, self._model, self.store = deixis.Index(location, model), model, Store(os.fspath(location))
+        rows = self.store.scan(["key", "path", "vector"]).drop_null()
+        self.keys, self.stems = rows["key"].to_pylist(), [Path(path).stem for path in rows["path"].to_pylist()]
+        self.vectors = np.stack(rows["vector"].to_numpy()).astype(np.float32)
+
+    @cached_property
+    def _scratch(self):
+        return tempfile.TemporaryDirectory()
+
+    def part(self, stems):
+        store = Store(tempfile.mkdtemp(dir=self._scratch.name))
+        store.create(self.index.model.eye)
+        keys = [key for key, stem in zip(self.keys, self.stems, strict=True) if stem in stems]
+        for start in range(0, len(keys), FRAGMENT_ROWS):
+            store.add(self.store.fetch(keys[start : start + FRAGMENT_ROWS], SCHEMA.names).to_pylist())
+        store.compact()
+        return Collection(store.location, self._model)
+
+    def by_siglip(self, text, limit):
+        scores = self.vectors @ self._model.verifier.encoder.caption(text.lower())
+        return [self.stems[row] for row in np.argsort(-scores)[:limit]]
 
 
-def queries(data, count):
-    return list(dict.fromkeys(row.text for row, _ in val_rows(data)))[:count]
+def relational(data, count):
+    return sample([each for each in data.expressions("report") if hops(parse(each.text))], count)
 
 
-def stored_rows(store, keys):
-    for start in range(0, len(keys), 128):
-        yield from store.rows(keys[start : start + 128]).items()
+def photos_of(queries):
+    return {stem for each in queries for stem in each.right}
+
+
+def val_photos(data):
+    return photos_of([*data.expressions("fit"), *data.expressions("report")])
+
+
+def percent(values):
+    return 100 * float(np.mean(values))
+
+
+def accuracy(options, data, everything):
+    captions, expressions = sample(data.captions("report"), options.queries), relational(data, options.queries)
+    translations = {f"captions in {code}": data.translations("report", code) for code in LANGUAGES}
+    flickr = everything.part(photos_of([*data.captions("fit"), *data.captions("report")]))
+    val, table = everything.part(val_photos(data)), []
+    runs = [(everything, *each) for each in {"captions": captions, **translations, "relational": expressions}.items()]
+    for collection, name, queries in [*runs, (flickr, "captions", captions), (val, "relational", expressions)]:
+        outcomes = []
+        for each in track(queries, name):
+            hits, theirs = collection.index.search(each.text), collection.by_siglip(each.text, 5)
+            right = [hit for hit in hits[:5] if hit.path.stem in each.right]
+            boxed = each.row and any(iou(np.array([x.answer.best.xyxy]), np.array(each.row.boxes)) > 0.5 for x in right)
+            first = bool(right) and right[0] is hits[0]
+            outcomes.append(
+                (theirs[0] in each.right, first, bool(each.right & {*theirs}), bool(right), bool(boxed), bool(hits))
+            )
+        table.append((name, len(queries), len(collection.keys), *map(percent, np.transpose(outcomes))))
+    columns = ["first, SigLIP 2", "first", "top 5, SigLIP 2", "top 5", "top 5 with its box", "gets a hit"]
+    print_table("Where the right photo is, in %", ["", "queries", "photos", *columns], table)
+
+
+def nothing(options, data, everything):
+    words, table = data.words("report"), []
+    absent = sample([each for each in words if not each.right], options.queries)
+    for size in options.sizes:
+        is_part = size < len(everything.keys)
+        collection = everything.part(set(sample(sorted(everything.stems), size))) if is_part else everything
+        stems = set(collection.stems)
+        present = sample([each for each in words if each.right & stems], options.queries)
+        # In a large collection, an everyday thing that no caption names is mostly there all the same.
+        unnamed = [each for each in words if each.right and size <= 200 and not each.likely & stems]
+        unnamed = sample(unnamed, options.queries)
+        asked = track([*absent, *unnamed, *present], f"{size} photos")
+        found = {each: collection.index.search(each.text) for each in asked}
+        everyday = percent([not found[each] for each in unnamed]) if unnamed else ""
+        rejected, answered = percent([not found[each] for each in absent]), percent([bool(found[x]) for x in present])
+        labelled = percent([any(hit.path.stem in each.likely for hit in found[each]) for each in present])
+        table.append((len(stems), len(absent), rejected, everyday, len(present), answered, labelled))
+    columns = [
+        "photos",
+        "absent words",
+        "get nothing",
+        "unnamed everyday words get nothing",
+        "present words",
+        "get a hit",
+        "get a photo labelled so",
+    ]
+    print_table("Nouns, occasions and activities, in %", columns, table)
+
+
+def classes(options, data, everything):
+    val, table = everything.part(val_photos(data)), defaultdict(list)
+    names = {each.text for each in data.words("report")}.intersection(data.classes())
+    for name in track(sorted(names), "Classes"):
+        photos = {stem: data.objects[stem] for stem in val.stems if name in data.objects[stem].categories}
+        shares = {s: area(x.boxes[np.array(x.categories) == name]).max() / np.prod(x.size) for s, x in photos.items()}
+        ours = [hit.path.stem for hit in val.index.search(name, options.queries, min_confidence=0)]
+        for contender, ranking in {
+            "SigLIP 2": val.by_siglip(f"a photo of a {name}", len(ours)),
+            "deixis": ours,
+        }.items():
+            for size, right in {"all": {*photos}, "small": {s for s in shares if shares[s] < SMALL}}.items():
+                if right:
+                    is_right = np.array([stem in right for stem in ranking if stem in right or stem not in photos])
+                    precisions = np.cumsum(is_right) / np.arange(1, len(is_right) + 1)
+                    table[size, contender].append(precisions[is_right].sum() / len(right))
+    rows = ((*key, len(values), percent(values)) for key, values in table.items())
+    title = f"Average precision of the first {options.queries} among {len(val.keys)} photos"
+    print_table(title, ["objects", "", "classes", "AP"], rows)
+
+
+def recall(options, data, everything):
+    texts, search = [each.text for each in relational(data, options.queries)], everything.index.search
+    best = {text: {hit.key for hit in search(text, 10, 0, shortlist=500)} for text in track(texts, "Deep search")}
+    shares = {
+        size or "default": percent(
+            [hit.key in best[text] for text in texts for hit in search(text, 10, 0, shortlist=size)]
+        )
+        for size in (None, 64)
+    }
+    print_table("The share of the top 10 of a shortlist of 500", ["shortlist", "%"], shares.items())
 
 
 def enlarge(real, large, size):
-    """Repeats the real scenes, with noise on each embedding and every other round mirrored. It resumes."""
-    keys, done = real.scan(["key"])["key"].to_pylist(), large.count() if large.exists() else 0
-    writer, noise = Writer(large, "fast"), np.random.default_rng(done).normal(0, 0.01, (4096, 512)).astype(np.float32)
-    rows = stored_rows(real, [keys[number % len(keys)] for number in range(done, size)])
-    for number, (_, row) in enumerate(track(rows, "Repeating scenes", size - done), done):
-        scene, start = row.data, number * 31 % 3000
-        embedding = EMBEDDING.rounded(scene.regions[EMBEDDING] + noise[start : start + len(scene)])
-        xyxy = mirrored(scene.xyxy / scene.frame) * scene.frame if number // len(keys) % 2 else scene.xyxy
-        scene = replace(
-            scene, regions=replace(scene.regions, features=scene.regions.features | {EMBEDDING: embedding}, xyxy=xyxy)
-        )
-        writer.add(to_row(Path("/repeated"), MediaItem(File(f"{number}.jpg", 0, 0), scene), 0, None))
-    writer.commit()
+    """Repeats the real rows under other names. It resumes."""
+    large.create(real.index.model.eye)
+    while (done := large.count()) < size:
+        keys = real.keys[done % len(real.keys) :][: min(FRAGMENT_ROWS, size - done)]
+        rows = real.store.fetch(keys, SCHEMA.names).to_pylist()
+        for number, row in enumerate(rows, done):
+            row["path"] = f"/repeated/{number}.jpg"
+            row["key"] = row_key(file_id(Path(), File(row["path"], row["size"], row["mtime_ns"])), 0)
+        large.add(rows)
     large.compact()
 
 
-def speed(options, model):
+def speed(options, data, everything):
+    model, clock = everything.index.model, time.process_time if options.cpu_time else time.perf_counter
     if len(deixis.Index(options.large)) < options.size:
-        enlarge(Store(options.index), Store(options.large), options.size)
-    indexes = [deixis.Index(location, model) for location in (options.index, options.large)]
-    texts, times = iter(queries(options.data, 3 * options.queries)), defaultdict(list)
+        enlarge(everything, Store(options.large), options.size)
+    indexes, times = [everything.index, deixis.Index(options.large, model)], defaultdict(list)
+    sources = {"RefCOCO": data.expressions, "a word": data.words, "a caption": data.captions}
+    texts = {name: iter(dict.fromkeys(x.text for x in sample(each("report"), 999))) for name, each in sources.items()}
 
     def timed(name, work, *arguments):
         time.sleep(0.05)  # the last contender's threads spin for a while
-        start = time.perf_counter()
+        start = clock()
         work(*arguments)
-        times[name].append(1000 * (time.perf_counter() - start))
+        times[name].append(1000 * (clock() - start))
 
     with tempfile.TemporaryDirectory() as scratch:
         for photo in full_size_jpegs(options.data, Path(scratch, "photos"), options.queries):
             timed("seeing one new photo", model.see, photo)
             for index in indexes:  # no text comes twice, since the model would remember it
-                timed(f"searching {len(index):,}", index.search, next(texts))
+                for name, own in texts.items():
+                    timed(f"searching {len(index):,} for {name}", index.search, next(own))
     seeing = np.median(times["seeing one new photo"][1:])
     rows = (
         (name, float(np.median(warm)), float(np.percentile(warm, 95)), f"{np.median(warm) / seeing:.2f}", first)
@@ -94,109 +204,68 @@ def speed(options, model):
     print_table("Search", ["", "median ms", "95th percentile", "against seeing", "the first, cold"], rows)
 
 
-def recall(options, model):
-    """A shortlist of everything skips only the photos whose score is bound to fall short, so it is exhaustive."""
-    index, store = deixis.Index(options.index, model), Store(options.index)
-    texts = queries(options.data, options.queries)
-
-    def top(text, **settings):
-        return [hit.key for hit in index.search(text, **settings)]
-
-    def share(found, expected):
-        return (
-            100
-            * sum(len({*found[text]} & {*keys}) for text, keys in expected.items())
-            / sum(map(len, expected.values()))
-        )
-
-    best = {text: top(text, shortlist=len(index)) for text in track(texts, "Exhaustive")}
-    found = {size: {text: top(text, shortlist=size) for text in texts} for size in (None, 64)}
-    rows = [("by the score", len(best), *(share(each, best) for each in found.values()))]
-
-    if checked := texts[: options.unskipped]:
-        by_score, by_confidence = every_photo(model, store, checked)
-        assert all({*by_score[text]} == {*best[text]} for text in checked), "skipping lost a photo"
-        rows += [("by confidence alone", len(checked), *(share(each, by_confidence) for each in found.values()))]
-    title = f"The share of the exhaustive top 10 that a search of {len(index):,} photos returns"
-    print_table(title, ["ranked", "queries", "by default", "with a shortlist of 64"], rows)
-
-
-def every_photo(model, store, texts):
-    """The top 10 by score and by confidence, from reasoning over every scene."""
-    shortlist, encoded_expressions = (
-        Shortlist(store, model.runtime),
-        model.expression_encoder.encode([*map(parse, texts)]),
+def million(options, data, everything):
+    """Each row is a real photo with noise on its vector. Its coarse descriptor is the real one, and not stored."""
+    archive, random = Archive(everything.index.model, everything.store), np.random.default_rng(0)
+    rows = {key: row for row, key in enumerate(everything.keys)}
+    real = everything.vectors[[rows[key.decode()] for key in archive.photos.keys]]
+    groups = {"captions": data.captions("report"), "words": [each for each in data.words("report") if each.right]}
+    groups = {name: sample(each, options.queries) for name, each in groups.items()}
+    groups["relational"] = relational(data, options.queries)
+    queries = [archive.query(each.text) for group in groups.values() for each in group]
+    weights = [shipped_weights()[query.kind].shortlist for query in queries]
+    vectors = np.array([SCALE * own["photo"] * query.vector for query, own in zip(queries, weights, strict=True)])
+    cues = [shortlist_cues(query, archive.photos) for query in queries]
+    rest = np.array(
+        [sum(w[name] * c[name] for name in w if name != "photo") for w, c in zip(weights, cues, strict=True)]
     )
-    coarse_scores = [
-        dict(zip(*shortlist.best(coarse_query(each), store.count())[:2], strict=True)) for each in encoded_expressions
-    ]
-    scores, confidences = ({text: {} for text in texts} for _ in range(2))
-    floor = min_score(len(coarse_scores[0]))
-    rows, again = tee(track(stored_rows(store, list(coarse_scores[0])), "Every photo", len(coarse_scores[0])))
-    for (key, _), answers in zip(rows, model.find_across((row.data for _, row in again), texts), strict=True):
-        for answer, text, encoded, coarse_score in zip(answers, texts, encoded_expressions, coarse_scores, strict=True):
-            if answer:
-                confidences[text][key] = answer.best.confidence
-                if (points := score(float(coarse_score[key]), answer, encoded)) >= floor:
-                    scores[text][key] = points
-    return ({text: sorted(by, key=by.get)[-10:] for text, by in each.items()} for each in (scores, confidences))
+    noise, exact = random.normal(0, NOISE, (16 * len(real), real.shape[1])).astype(np.float32), []
 
-
-def accuracy(options, model):
-    every_row = val_rows(options.data)
-    rows = [row for row, relational in every_row if relational][: options.queries]
-    photos = sorted({row.image for row, _ in every_row})
     with tempfile.TemporaryDirectory() as scratch:
-        for photo in photos:
-            Path(scratch, photo.name).symlink_to(photo.absolute())
-        index = deixis.Index(Path(scratch, ".deixis-index"), model)
-        index.update(scratch)
-
-        def by_search(row):
-            return [(hit.path.name, hit.answer.best.xyxy) for hit in index.search(row.text)]
-
-        def by(backbone):
-            def ranking(row):
-                scores = {photo: backbone.scores(photo, row.text) for photo in photos}
-                best = sorted(photos, key=lambda photo: -scores[photo].max())[:10]
-                return [(photo.name, backbone.boxes(photo)[scores[photo].argmax()]) for photo in best]
-
-            return ranking
-
-        contenders = {"deixis": by_search, "the backbone, on deixis's input": by(Backbone("int8", PATCHES["fast"]))}
-        if not options.quick:
-            contenders["the backbone"] = by(reference_backbone())
-        table = []
-        for name, ranking in contenders.items():
-            ranks = np.array([rank_of(row, ranking(row)) for row in track(rows, name)])
-            table.append((name, *(100 * float(np.mean(ranks <= most)) for most in (1, 5, 10))))
-    title = f"The right photo and box, for {len(rows)} relational expressions over {len(photos)} photos"
-    print_table(title, ["", "first", "in the top 5", "in the top 10"], table)
-
-
-def rank_of(row, ranking):
-    for rank, (name, box) in enumerate(ranking, 1):
-        if name == row.image.name and iou(np.array([box]), np.array(row.boxes))[0, 0] > 0.5:
-            return rank
-    return np.inf
+        store = Store(scratch)
+        store.create(everything.index.model.eye)
+        table = lancedb.connect(scratch).open_table(TABLE)
+        for start in track(range(0, options.size, len(real)), "Writing rows"):
+            made = real + noise[random.integers(len(noise), size=len(real))]
+            made /= np.linalg.norm(made, axis=1, keepdims=True)
+            exact.append(vectors @ made.T + rest)
+            column = pa.FixedSizeListArray.from_arrays(pa.array(made.ravel()).cast(pa.float16()), real.shape[1])
+            table.add(pa.table({"key": [f"{start + row:032x}" for row in range(len(real))], "vector": column}))
+        store.index_vectors()
+        store, shares, memory = store.snapshot(), [], []
+        for query, scores in zip(track(queries, "Searching"), np.hstack(exact), strict=True):
+            found = {
+                int(key, 16) for key in store.nearest(query.vector, VECTOR_INDEX_CANDIDATES, ["key"])["key"].to_pylist()
+            }
+            tops = (
+                np.argpartition(-each, 10)[:10] for each in (scores, scores - np.tile(rest[len(shares)], len(exact)))
+            )
+            shares.append([np.mean([row in found for row in top]) for top in tops])
+            memory.append(memory_mib(os.getpid()))
+        title = f"The share of the exact top 10 that the vector index passes on, among {store.count():,} rows"
+    means = 100 * np.reshape(shares, (len(groups), -1, 2)).mean(axis=1)
+    rows = ((name, *each.tolist()) for name, each in zip(groups, means, strict=True))
+    print_table(title, ["", "by the first stage's score", "by the whole-photo vector"], rows)
+    print(f"\nMemory changed by {memory[-1] - memory[0]:+.0f} MiB from the first search to the last.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parts = parser.add_subparsers(required=True)
-    for part, places, count in ((speed, ["index", "large"], 61), (recall, ["index"], 200), (accuracy, [], None)):
+    for part, count in ((accuracy, 600), (nothing, 200), (classes, 50), (recall, 50), (speed, 41), (million, 30)):
         sub = parts.add_parser(part.__name__)
         sub.set_defaults(part=part)
         sub.add_argument("data", type=Path, help="the folder with refcoco/ and flickr30k-entities/")
-        for place in places:
-            sub.add_argument(place)
+        sub.add_argument("index")
         sub.add_argument("--threads", type=int)
-        sub.add_argument("--queries", type=int, default=count)
+        sub.add_argument("--queries", type=int, default=count, help="of each kind; for classes, the hits of each")
+    parts.choices["nothing"].add_argument("--sizes", type=int, nargs="+", default=[20, 200, 2_000, 100_000])
+    parts.choices["speed"].add_argument("large")
     parts.choices["speed"].add_argument("--size", type=int, default=100_000)
-    parts.choices["recall"].add_argument("--unskipped", type=int, default=10, help="queries to put to every photo")
-    parts.choices["accuracy"].add_argument("--quick", action="store_true", help="leave out the float32 backbone")
+    parts.choices["speed"].add_argument("--cpu-time", action="store_true", help="for one thread of a busy machine")
+    parts.choices["million"].add_argument("--size", type=int, default=1_000_001)
     options = parser.parse_args()
-    options.part(options, deixis.load(threads=options.threads))
+    options.part(options, Data(options.data), Collection(options.index, deixis.load(threads=options.threads)))
 
 
 if __name__ == "__main__":

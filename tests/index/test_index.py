@@ -19,7 +19,7 @@ from deixis.collection.encoding import MediaItem, encode_files
 from deixis.encoders.groups import BASE_GROUPS
 from deixis.encoders.regions import DETECTION, Regions
 from deixis.encoders.siglip2.spec import PHOTO_VECTOR
-from deixis.index import schema, store, update
+from deixis.index import card, store, update
 from deixis.index.packing import is_intact, pack, unpack
 from deixis.media import folders
 from deixis.media.folders import Digest, Skipped, digest, walk
@@ -312,17 +312,12 @@ def test_an_index_of_another_kind_is_refused(index, folder, model, monkeypatch):
     for change, message in [({"format": 0}, "newer deixis"), ({"sketches": "other"}, "another version")]:
         with monkeypatch.context() as patch:
             for name, value in change.items():
-                patch.setitem(schema.current_card(), name, value)
+                patch.setitem(card.current_card(), name, value)
             assert len(from_the_index(index, folder)) == 0
             with pytest.raises(DeixisError, match=message):
                 Index(index.location, model).search("a cup")
             with pytest.raises(DeixisError, match=message):
                 index.update(folder)
-
-    monkeypatch.setattr(model.eye, "quality", "high")
-    assert len(from_the_index(index, folder)) == 0
-    with pytest.raises(DeixisError, match='quality "standard"'):
-        index.update(folder)
 
 
 def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, encoded, tmp_path):
@@ -341,7 +336,7 @@ def test_bad_places_are_refused_and_looking_creates_nothing(model, folder, encod
 
 def test_an_older_format_is_read(index, folder, monkeypatch):
     index.update(folder)
-    monkeypatch.setitem(schema.current_card(), "format", schema.FORMAT + 1)
+    monkeypatch.setitem(card.current_card(), "format", card.FORMAT + 1)
     assert len(index.search("a cup")) == len(from_the_index(index, folder)) == 3
     assert counts(index.update(folder)) == (0, 0, 0, 3)
 

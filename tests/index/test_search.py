@@ -13,10 +13,11 @@ import deixis
 from deixis import DeixisError, Index, Model
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.encoders.owlvit.vision_tower import logits
-from deixis.index import search, shortlist
+from deixis.index import fast_ranking, shortlist, store
 from deixis.index.coarse_descriptor import REGIONS, STEPS, WIDTH, ZERO, coarse_descriptor, shipped_projection
 from deixis.index.coarse_query import coarse_query, cues
 from deixis.index.contact_sheet import contact_sheet, save_crops, save_sheet
+from deixis.index.query import text_query
 from deixis.index.shortlist import Scanner
 from deixis.language import parse
 from deixis.runtime import Runtime
@@ -40,7 +41,7 @@ def places(hits):
 
 def coarse_score(model, scene, text):
     vectors = coarse_query(model.expression_encoder.encode([parse(text)])[0])
-    return float(Scanner(Runtime(1)).scores([coarse_descriptor(scene)[:, None]], vectors)[0])
+    return float(Scanner(Runtime(1)).coarse_scores(coarse_descriptor(scene)[:, None], vectors)[0])
 
 
 def test_search_names_the_photos_and_frames(index, album, things, overlap):
@@ -55,10 +56,78 @@ def test_search_names_the_photos_and_frames(index, album, things, overlap):
     assert hits["clip.mp4"].to_dict().items() >= {"image": str(album / "clip.mp4"), "frame": 0, "seconds": 0}.items()
 
 
-@pytest.mark.parametrize("text", ["a giraffe", "a pizza", "a dog under a table", "a red bus"])
+@pytest.mark.parametrize(
+    "text", ["a giraffe", "a pizza", "a dog under a table", "a red bus", "penguin", "passport", "wedding", "Hochzeit"]
+)
 def test_nothing_is_found_when_nothing_fits(index, text):
     assert index.search(text) == []
     assert len(index.search(text, min_confidence=0)) == len(index) == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("rocket launch", "same.jpg"),
+        ("Eine Tasse Kaffee mit einem Löffel", CUP),
+        ("Katze", "cat.dat"),
+        ("кошка", "cat.dat"),
+    ],
+)
+def test_a_scene_or_another_language_gets_whole_photos(index, text, name):
+    hit = next(hit for hit in index.search(text, limit=2) if hit.frame is None)
+    found = hit.to_dict()
+    assert (hit.path.name, hit.whole_photo, found["text"]) == (name, True, text)
+    [match] = found["matches"]
+    assert (match["xyxy"], match["label"]) == ([0, 0, found["width"], found["height"]], "whole photo")
+    assert hit.answer.draw(hit.picture(), explain=True).width > 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        ("scene", ["birthday party", "a wedding", "housewarming", "at the beach", "sunsets"]),
+        ("name", ["penguin", "someone sleeping", "people eating", "an orange", "a wedding cake"]),
+        ("description", ["a red bus", "the dog on the left"]),
+        ("caption", ["zwei Hunde spielen im Schnee"]),
+    ],
+)
+def test_the_kind_of_a_query_needs_no_refusal_by_the_parser(model, monkeypatch, kind, texts):
+    monkeypatch.setattr("deixis.language.words.foreign_language", lambda _: None)
+    assert {text: text_query(model, text, parse(text)).kind for text in texts} == dict.fromkeys(texts, kind)
+
+
+def test_a_list_finds_either_thing(index):
+    assert places(index.search("a cat or a cup")) == places(index.search("a cat")) | places(index.search("a cup"))
+
+
+@pytest.mark.parametrize("quality", [None, "fast"])
+def test_confidences_fall_down_the_list_and_a_threshold_cuts_it(index, model, monkeypatch, quality):
+    monkeypatch.setattr(model, "chosen_quality", quality)
+    shown = [hit.to_dict()["matches"][0]["confidence"] for hit in index.search("the eyes", min_confidence=0)]
+    assert len(shown) == 6 and shown == sorted(shown, reverse=True)
+    kept = index.search("the eyes", min_confidence=0.1, all_boxes=True)
+    assert 0 < len(kept) < 6 and all(match.confidence >= 0.1 for hit in kept for match in hit.answer.matches)
+
+
+def test_an_example_finds_more_of_its_kind(index, photos, coffee, things, overlap):
+    mirrored = ImageOps.mirror(Image.open(photos / "chelsea.jpg"))
+    hits = index.search(like=mirrored)
+    assert places(hits) == {("cat.dat", None), ("clip.mp4", 10)} and hits[0].whole_photo
+    for like in (photos / "coffee.jpg", coffee):
+        hits = {hit.path.name: hit for hit in index.search(like=like, box=things["spoon"])}
+        assert hits.keys() == {CUP, "clip.mp4"}
+        assert overlap(hits[CUP].answer.best.xyxy, things["spoon"]) > 0.5
+
+
+def test_a_very_large_index_is_searched_through_its_vector_index(index, album, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_SCENES_IN_MEMORY", 5)
+    monkeypatch.setattr(store, "VECTOR_INDEX", replace(store.VECTOR_INDEX, num_partitions=1))
+    large, exact = Index(shutil.copytree(index.location, tmp_path / "large"), model), index.search("a cup")
+    large.update(album)
+    monkeypatch.delattr(shortlist.Shortlist, "everything")
+    assert [hit.to_dict() for hit in large.search("a cup")] == [hit.to_dict() for hit in exact] != []
+    large.forget(album / "a")
+    assert len(large.search("a cup", min_confidence=0)) == 5
 
 
 @pytest.mark.parametrize("all_boxes", [False, True])
@@ -66,19 +135,21 @@ def test_an_answer_from_the_index_is_that_of_find(index, model, all_boxes):
     for hit in index.search("the eyes", limit=3, min_confidence=0, all_boxes=all_boxes):
         photo = hit.path if hit.frame is None else index.picture(hit.key)
         found = model.find(photo, "the eyes", limit=None if all_boxes else 1, min_confidence=0)
+        assert hit.answer.closest.confidence == pytest.approx(found.best.confidence, abs=1e-4)
         for ours, theirs in zip(hit.answer.matches, found.matches, strict=True):  # a batch may round otherwise
             assert (ours.index, ours.label) == (theirs.index, theirs.label)
-            assert (*ours.xyxy, ours.confidence) == pytest.approx((*theirs.xyxy, theirs.confidence), rel=1e-5, abs=1e-4)
+            assert ours.xyxy == pytest.approx(theirs.xyxy, rel=1e-5, abs=1e-4)
     assert model.find(index.scene(hit.key), "the eyes", min_confidence=0).closest is not None
 
 
 @pytest.mark.parametrize("text", ["a cup", "the cat on the left", "a helmet in front of a woman"])
-def test_stopping_early_gives_the_exhaustive_ranking(index, model, monkeypatch, text):
-    monkeypatch.setattr(search, "ROUND_SCENES", 1)
+def test_stopping_early_gives_the_exhaustive_fast_ranking(index, model, monkeypatch, text):
+    monkeypatch.setattr(fast_ranking, "ROUND_SCENES", 1)
+    monkeypatch.setattr(model, "chosen_quality", "fast")
     [encoded] = model.expression_encoder.encode([parse(text)])
     scenes = {key: index.scene(key) for key in index._store.scan(["key"])["key"].to_pylist()}
     scores = {
-        key: search.score(coarse_score(model, scene, text), model.find(scene, text, min_confidence=0), encoded)
+        key: fast_ranking.score(coarse_score(model, scene, text), model.find(scene, text, min_confidence=0), encoded)
         for key, scene in scenes.items()
     }
     best = sorted(scores, key=scores.get, reverse=True)[:2]
@@ -110,7 +181,7 @@ def test_new_reasoning_weights_search_the_same_index(index, model):
     other = Model(replace(model.weights, calibration=calibration), model.runtime, None)
     after = Index(index.location, other).search("a cat")[0]
     assert after.key == before.key
-    assert after.answer.best.confidence < before.answer.best.confidence
+    assert after.answer.closest.confidence < before.answer.closest.confidence
 
 
 def test_a_coarse_descriptor_keeps_the_backbones_best_logit(model, astronaut):
@@ -135,11 +206,11 @@ def test_a_coarse_query_knows_left_from_right(model, photos):
 
 def test_the_scan_of_bytes_agrees_with_floats():
     random = np.random.default_rng(0)
-    blocks = [random.integers(0, 256, (REGIONS, count, WIDTH), np.uint8) for count in (5, 1)]
+    block = random.integers(0, 256, (REGIONS, 6, WIDTH), np.uint8)
     vectors = random.integers(-64, 65, (WIDTH, 3)).astype(np.float32)
-    vectors[:2], blocks[0][0, 0, :2] = 64, 255  # the pair of products that comes nearest to saturating
-    expected = ((np.concatenate(blocks, axis=1) - np.float32(ZERO)) @ vectors).max(axis=0).sum(axis=1)
-    assert Scanner(Runtime(1)).scores(blocks, vectors / STEPS[:, None]) == pytest.approx(expected, rel=1e-5)
+    vectors[:2], block[0, 0, :2] = 64, 255  # the pair of products that comes nearest to saturating
+    expected = ((block - np.float32(ZERO)) @ vectors).max(axis=0).sum(axis=1)
+    assert Scanner(Runtime(1)).coarse_scores(block, vectors / STEPS[:, None]) == pytest.approx(expected, rel=1e-5)
 
 
 def test_an_open_index_follows_changes(model, photos, tmp_path, monkeypatch):
@@ -190,6 +261,11 @@ def test_the_sheet_and_the_crops_show_the_boxes(index, tmp_path):
         ({"limit": 10**9}, "limit"),
         ({"shortlist": 3}, "shortlist"),
         ({"min_confidence": 50}, "min_confidence"),
+        ({"text": None}, "exactly one"),
+        ({"like": "photo.jpg"}, "exactly one"),
+        ({"box": (0, 0, 9, 9)}, "marks a thing"),
+        ({"text": None, "like": "missing.jpg"}, "missing.jpg"),
+        ({"text": None, "like": Image.new("RGB", (40, 40)), "box": (50, 50, 60, 60)}, "covers none"),
     ],
 )
 def test_bad_questions_are_refused(index, arguments, message):
@@ -217,6 +293,10 @@ def test_the_commands_share_the_usual_place(model, photos, monkeypatch):
     assert (found.exit_code, json.loads(found.stdout)["image"]) == (0, str(Path("photos/line\nbreak.jpg").absolute()))
     assert Path("sheet.png").is_file() and len(list(Path("crops").iterdir())) == 1
     assert len(run("search", "a cat").stdout.splitlines()) == 1
+    alike = run("search", "--like", photos / "chelsea.jpg", "--box", "20,10,400,290")
+    assert len(alike.stdout.splitlines()) == 1
+    with pytest.raises(DeixisError, match="X1,Y1,X2,Y2"):
+        run("search", "--like", photos / "chelsea.jpg", "--box", "1,2,3")
     absent = run("search", "a giraffe")
     assert (absent.exit_code, absent.stdout) == (1, "")
     with pytest.raises(DeixisError, match="is not empty"):

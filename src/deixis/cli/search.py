@@ -1,7 +1,8 @@
 """The command `search`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,13 +12,18 @@ from typer import Argument, Exit, Option
 import deixis
 from deixis.cli.index import IndexLocation
 from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Threads
+from deixis.errors import DeixisError
 
 if TYPE_CHECKING:
     from deixis.index.hit import Hit
 
 
 def search(
-    text: Annotated[str, Argument(metavar="TEXT", help="A description, in quotes.")],
+    text: Annotated[str | None, Argument(metavar="[TEXT]", help="A thing, a scene or an occasion, in quotes.")] = None,
+    like: Annotated[
+        Path | None, Option(metavar="PHOTO", readable=False, help="In place of a text: find more like this photo.")
+    ] = None,
+    box: Annotated[str | None, Option(metavar="X1,Y1,X2,Y2", help="The thing in that photo, in pixels.")] = None,
     location: IndexLocation = None,
     limit: Annotated[int, Option(metavar="N", help="The most photos to give.")] = 10,
     as_json: AsJson = False,
@@ -31,17 +37,21 @@ def search(
     threads: Threads = None,
     device: Device = "cpu",
 ) -> None:
-    """Find the indexed photos that hold what the text describes. Exits with 1 when none does."""
+    """Find the indexed photos that fit the text, or that are like a photo. Exits with 1 when none does."""
     from deixis.cli.outputs import printing_beside
     from deixis.index import contact_sheet
-    from deixis.index.core import Index
+    from deixis.index.core import Index, default_index
     from deixis.progress import tell
-    from deixis.storage import Guard
+    from deixis.storage import Guard, among
 
-    opened = Index(location, partial(deixis.load, model, threads=threads, device=device))
-    guard = Guard(overwrite, {"a photo of the index": opened.holds})
+    corners, place = None if box is None else _corners(box), location or default_index()
+    load: Callable[[], deixis.Model] = partial(deixis.load, model, threads=threads, device=device)
+    if Path(place).expanduser().is_dir():  # or else the error should come before any download
+        load = ThreadPoolExecutor(1).submit(load).result  # while LanceDB is imported, which takes longer
+    opened = Index(location, load)
+    guard = Guard(overwrite, {"a photo of the index": opened.holds, "the photo itself": among([like])})
     contact_sheet.check_outputs(draw, crops, limit, guard)
-    hits = opened.search(text, limit, min_confidence, shortlist=shortlist, all_boxes=all_boxes)
+    hits = opened.search(text, limit, min_confidence, like=like, box=corners, shortlist=shortlist, all_boxes=all_boxes)
     with printing_beside(draw):
         for hit in hits:
             print(json.dumps(hit.to_dict()) if as_json else "\n".join(_lines(hit)))
@@ -52,6 +62,14 @@ def search(
         contact_sheet.save_crops(hits, crops, guard)
     if draw:
         contact_sheet.save_sheet(hits, draw, guard)
+
+
+def _corners(box: str) -> list[float]:
+    try:
+        x1, y1, x2, y2 = map(float, box.split(","))
+    except ValueError:
+        raise DeixisError(f"--box is {box!r}; give X1,Y1,X2,Y2 in pixels, such as 40,10,200,180.") from None
+    return [x1, y1, x2, y2]
 
 
 def _lines(hit: "Hit") -> Iterator[str]:

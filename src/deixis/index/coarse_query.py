@@ -74,6 +74,12 @@ def coarse_query(encoded: EncodedExpression) -> np.ndarray:
     return np.column_stack([sum(weight * cue[name] for name, weight in mix.items()) for mix, cue in heads])
 
 
+def example_query(embedding: np.ndarray) -> np.ndarray:
+    """(WIDTH, 1), which looks for a region like the one with this embedding."""
+    projected = np.einsum("d,dl->l", embedding, shipped_projection().regions)
+    return _vector(embedding=projected / np.linalg.norm(projected))[:, None]
+
+
 @cache
 def _mixes() -> dict[str, dict[str, float]]:
     return json.loads(MIXES.read_bytes())

@@ -92,7 +92,7 @@ def _tile(hit: Hit, rank: int) -> Image.Image:
     else:
         pen.text((TILE[0] / 2, TILE[1] / 2), "gone or changed since it was indexed", "grey", font, "mm")
 
-    start = f"#{rank}   {hit.answer.matches[0].confidence:.0%}   "
+    start = f"#{rank}   {hit.confidence:.0%}   "
     name = " ".join(hit.path.name.split()) + (f" at {hit.seconds:.1f} s" if hit.seconds is not None else "")
     while pen.textlength(start + name, font) > TILE[0]:
         name = "..." + name[4:]

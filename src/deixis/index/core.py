@@ -6,15 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from deixis.collection.encoding import check_every
 from deixis.errors import DeixisError
 from deixis.extras import require
+from deixis.index.card import Card, SceneKind
 from deixis.index.hit import Hit, read_picture
-from deixis.language import parse
+from deixis.index.query import english
+from deixis.index.request import Request
 from deixis.media.folders import File, no_photos, walk
+from deixis.media.photos import PhotoSource
 from deixis.model import Model, load
+from deixis.progress import tell
 from deixis.storage import real_path
 from deixis.vision.scene import Scene
 
@@ -48,6 +53,7 @@ class Index:
         self._store = Store(default_index() if location is None else os.fspath(location))
         self.location = self._store.location
         self._model = model
+        self._adapted: dict[SceneKind, Model] = {}
 
     def __repr__(self) -> str:
         return f"Index({self.location!r})"
@@ -59,15 +65,21 @@ class Index:
     def __bool__(self) -> bool:
         return True
 
-    @cached_property
+    @property
     def model(self) -> Model:
         """Unless it was loaded with a quality, it sees photos as the index holds them."""
-        model = self._model() if callable(self._model) else self._model or load()
-        kind = self._store.scene_kind()
-        return (kind and model.seeing(*kind)) or model
+        return self._model_for(self._store.usable_card())
 
-    def _is_like_the_model(self) -> bool:
-        return self._store.scene_kind() == (self.model.eye.quality, self.model.eye.groups)
+    @cached_property
+    def _loaded(self) -> Model:
+        return self._model() if callable(self._model) else self._model or load()
+
+    def _model_for(self, card: Card | None) -> Model:
+        if card is None:
+            return self._loaded
+        if (kind := card.kind) not in self._adapted:
+            self._adapted[kind] = self._loaded.seeing(kind.quality, kind.groups) or self._loaded
+        return self._adapted[kind]
 
     def exists(self) -> bool:
         return self._store.exists()
@@ -82,6 +94,8 @@ class Index:
     ) -> "Report":
         """Add the new and changed files under the folder, and drop those that were deleted from it.
 
+        A model that was loaded with a better quality than the index's upgrades it in place.
+
         Args:
             every: Take videos too, one frame in this many seconds. By default, as the folder's were taken.
             ray: The address of a Ray cluster to work on.
@@ -94,47 +108,65 @@ class Index:
         if not listing.files:
             raise no_photos(listing.folder, listing.skipped, UNTOUCHED)
         with self._store.writing():
-            if self.exists() and (quality := self._store.checked_card()["quality"]) and not self._is_like_the_model():
-                raise DeixisError(
-                    f'{self.location}: holds scenes of quality "{quality}"; choose that quality, or another index.'
+            card = self._store.snapshot().card() if self.exists() else None
+            is_upgrade = card and self._loaded.chosen_quality and card.kind.is_improved_by(self._loaded.eye)
+            report = update(
+                self._store, card, self._loaded if is_upgrade else self._model_for(card), listing, every, ray
+            )
+            if card and not (card.kind.has_second_encoder or self._loaded.chosen_quality or "advised" in card.fields):
+                tell(
+                    f"{self.location}: to search for occasions, places and other languages too, "
+                    f"{card.kind.upgrade_advice}, which sees each photo again."
                 )
-            return update(self._store, self.model, listing, every, ray)
+                self._store.add_to_card(advised=True)
+        return report
 
     def search(
         self,
-        text: str,
+        text: str | None = None,
         limit: int = 10,
         min_confidence: float | None = None,
         *,
+        like: Scene | PhotoSource | None = None,
+        box: ArrayLike | None = None,
         shortlist: int | None = None,
         all_boxes: bool = False,
     ) -> list[Hit]:
-        """The photos and frames that hold what the text describes, best first. Empty when nothing fits.
+        """The photos and frames that fit the text, or that are like a photo, best first. Empty when nothing fits.
 
         Args:
-            min_confidence: Keep exactly the boxes that reach it; 0 always chooses. By default a photo must
+            min_confidence: Keep exactly the hits that reach it; 0 always chooses. By default a photo must
                 convince the model, and the more so the larger the index.
-            shortlist: Reason over this many photos at most. By default, about twice the limit.
+            like: In place of a text, a photo or a scene to find more like.
+            box: The thing in `like` that is meant: (x1, y1, x2, y2) in pixels of the upright photo.
+            shortlist: Read this many photos' scenes at most. By default, about twice the limit.
             all_boxes: Give all that fit in each photo, not the best one.
         """
-        from deixis.index.search import check_search
+        from deixis.index.example import example_of
 
-        expression = parse(text)
-        check_search(limit, min_confidence, shortlist)
-        return self._searcher.search(expression, limit, min_confidence, shortlist, all_boxes)
+        request = Request(limit, min_confidence, shortlist, all_boxes)
+        if (text is None) == (like is None):
+            raise DeixisError("search: needs a text or a photo to be like; give exactly one of them.")
+        if box is not None and like is None:
+            raise DeixisError("box: marks a thing in a photo; give that photo to be like, in place of the text.")
+        expression = None if text is None else english(text)
+        store = self._store.snapshot()  # before the model loads, which on first use means a download
+        if text is not None:
+            return self._searcher.by_text(store, text, expression, request)
+        card = store.card()
+        return self._searcher.by_example(store, example_of(self._model_for(card), card.kind, like, box), request)
 
     @cached_property
     def _searcher(self) -> "Searcher":
         from deixis.index.search import Searcher
 
-        self._store.checked_card()  # before the model loads, which on first use means a download
-        return Searcher(self._store, self.model)
+        return Searcher(self._loaded)
 
     def forget(self, folder: str | os.PathLike[str]) -> int:
         """Drop all that was indexed under the folder, which need not exist any more. Gives the number of files."""
         from deixis.index.manifest import indexed_as
 
-        self._store.checked_card()
+        self._store.snapshot()  # refuses what is no index
         with self._store.writing():
             entries = indexed_as(self._store, folder)
             self._store.remove([key for entry in entries.values() for key in entry.keys])
@@ -165,16 +197,20 @@ class Index:
         from deixis.index.freshness import StoredScenes
         from deixis.index.manifest import manifest
 
-        root, encoder = real_path(folder), self.model.eye
-        entries = manifest(self._store, root) if self._is_like_the_model() else {}
+        root, card, entries = real_path(folder), self._store.usable_card(), {}
+        encoder = self._model_for(card).eye
+        if card and card.kind.is_made_by(encoder):
+            entries = {
+                path: each for path, each in manifest(self._store, root).items() if each.generation == card.generation
+            }
         fitting = (entry for file in files if (entry := entries.get(file.path)) and entry.fits(file, every))
         return StoredScenes(self._store, encoder, root, fitting)
 
     def _source(self, key: str) -> tuple[File, int | None]:
         from deixis.index.schema import FILE_COLUMNS, KEY, file_of
 
-        self._store.checked_card()
+        store = self._store.snapshot()
         if isinstance(key, str) and KEY.fullmatch(key):
-            for row in self._store.fetch([key], [*FILE_COLUMNS, "frame"]).to_pylist():
+            for row in store.fetch([key], [*FILE_COLUMNS, "frame"]).to_pylist():
                 return file_of(row), row["frame"]
         raise DeixisError(f"{key!r}: no such photo in the index; search again.")

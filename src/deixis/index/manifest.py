@@ -13,7 +13,7 @@ from deixis.index.schema import FILE_COLUMNS, FILE_DIGITS, file_of, row_key
 from deixis.index.store import Store
 from deixis.media.folders import File
 
-COLUMNS = ["key", "every", "mount", "last", "linked", *FILE_COLUMNS]
+COLUMNS = ["key", "every", "mount", "last", "linked", "generation", *FILE_COLUMNS]
 
 
 @dataclass(slots=True)
@@ -26,6 +26,8 @@ class ManifestEntry:
     linked: bool | None
     keys: list[str]
     last: str | None = None
+    generation: int = 0
+    """That of its oldest row."""
 
     @property
     def complete(self) -> bool:
@@ -48,7 +50,8 @@ def manifest(store: Store, folder: Path) -> dict[str, ManifestEntry]:
         for row in batch.to_pylist():
             path = row["path"].removeprefix(str(folder)).lstrip(os.sep).replace(os.sep, "/")
             new = ManifestEntry(file_of(row, path), row["every"], sys.intern(row["mount"]), row["linked"], [])
-            entry = entries.setdefault(path, new)
+            entry, generation = entries.setdefault(path, new), row["generation"] or 0
+            entry.generation = min(entry.generation, generation) if entry.keys else generation
             entry.keys.append(row["key"])
             if row["last"]:
                 entry.last = row["key"]

@@ -2,20 +2,19 @@
 
 import re
 import zlib
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from deixis.collection.encoding import MediaItem
-from deixis.index.coarse_descriptor import PROJECTION, coarse_descriptor
+from deixis.encoders.siglip2.spec import PHOTO_VECTOR
+from deixis.index.coarse_descriptor import coarse_descriptor
 from deixis.index.packing import is_intact, pack
 from deixis.media.folders import UNKNOWN, Digest, File, mount_of
 from deixis.storage import fingerprint
 from deixis.vision.scene import Scene
 
-FORMAT = 2
 SCHEMA = pa.schema(
     [
         # With a primary key, two writers that add the same row at once leave one.
@@ -36,17 +35,13 @@ SCHEMA = pa.schema(
         ("ctime_ns", pa.int64()),  # the file's digest, with the next two
         ("ends", pa.string()),
         ("whole", pa.string()),
+        ("generation", pa.int32()),  # how many upgrades the index had had; null is 0
+        ("vector", pa.list_(pa.float16(), PHOTO_VECTOR.width)),  # the scene's whole-photo vector, if it has one
     ]
 )
 FILE_COLUMNS = ["path", "size", "mtime_ns", *Digest._fields]
 KEY = re.compile("[0-9a-f]{32}")
 FILE_DIGITS = 24
-
-
-@cache
-def current_card() -> dict[str, Any]:
-    """What rows depend on. The reasoning weights are no part of it."""
-    return {"format": FORMAT, "sketches": fingerprint(PROJECTION)}
 
 
 def file_id(folder: Path, file: File) -> str:
@@ -61,7 +56,8 @@ def row_key(file: str, ordinal: int) -> str:
 
 
 def to_row(folder: Path, item: MediaItem[Scene], ordinal: int, every: float | None) -> dict[str, Any]:
-    """It lacks the columns of `file_columns`."""
+    """It lacks its generation, and the columns of `file_columns`."""
+    vector = None if item.data.blank else item.data.features.get(PHOTO_VECTOR)
     row = {
         "key": row_key(file_id(folder, item.file), ordinal),
         "path": str(folder / item.file.path),
@@ -73,6 +69,7 @@ def to_row(folder: Path, item: MediaItem[Scene], ordinal: int, every: float | No
         "last": item.last,
         "sketch": coarse_descriptor(item.data).tobytes(),
         "scene": pack(item.data),
+        "vector": None if vector is None else vector[0],
     }
     return row | {"checksum": checksum(row)}
 

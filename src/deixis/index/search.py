@@ -1,101 +1,92 @@
-"""Search: shortlist by the coarse descriptors, then rerank the shortlist's scenes with the finder."""
+"""Search: shortlist photos by what is held in memory, then rank the shortlist by its whole scenes."""
 
-import math
-from collections.abc import Iterator
-from functools import partial
-from numbers import Integral
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
-from deixis.answer import Answer
-from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
-from deixis.encoders.owlvit.vision_tower import logits
-from deixis.errors import DeixisError, check_threshold
-from deixis.grounding.decision import decide
-from deixis.grounding.expression_encoder import EncodedExpression
-from deixis.index.coarse_query import coarse_query
-from deixis.index.hit import Hit, read_picture
-from deixis.index.shortlist import Shortlist
+from deixis.errors import DeixisError
+from deixis.grounding.calibration import sigmoid
+from deixis.index.example import Example, similar_hits
+from deixis.index.fast_ranking import fast_hits
+from deixis.index.hit import Hit, best_first, hit_of, with_confidence
+from deixis.index.query import Query, english, text_query
+from deixis.index.ranking import answers, floor_cues, score_cues, shipped_weights, shortlist_cues, weighted
+from deixis.index.request import Request
+from deixis.index.shortlist import Photos, Shortlist
 from deixis.index.store import Store
-from deixis.language import Expression
+from deixis.language import Expression, alternatives
 from deixis.model import Model
-
-MAX_LIMIT = 10_000
-FINDER_WEIGHT = 0.5
-MAX_LOGIT = 6  # the logit of presence counts up to here, so the coarse score bounds the score
-ROUND_SCENES = 64
-# A caller's threshold may pass few photos, so the search then goes deeper while it has too few.
-MAX_DEPTH_FACTOR = 16
-
-
-def score(coarse_score: float, answer: Answer, encoded: EncodedExpression) -> float:
-    """What photos are ranked by: the coarse score, the odds that the thing is there, and if it is something else."""
-    presence = min(max(answer.trace.presence, 1e-9), 1 - 1e-9)
-    odds = min(math.log(presence / (1 - presence)), MAX_LOGIT)
-    return coarse_score + FINDER_WEIGHT * (odds - _label_margin(answer, encoded))
-
-
-def min_score(scenes: int) -> float:
-    """The more photos, the better the best lookalike among them: the largest of n draws grows like this."""
-    return 3.4 * math.sqrt(math.log(max(scenes, 1)))
-
-
-def check_search(limit: int, min_confidence: float | None, shortlist: int | None) -> None:
-    check_threshold("min_confidence", min_confidence)
-    if not (isinstance(limit, Integral) and 1 <= limit <= MAX_LIMIT):
-        raise DeixisError(f"limit is {limit!r}; give a whole number from 1 to {MAX_LIMIT}, or label the folder.")
-    if shortlist is not None and not (isinstance(shortlist, Integral) and shortlist >= limit):
-        raise DeixisError(f"shortlist is {shortlist!r}; give a whole number from the limit, {limit}, or leave it out.")
 
 
 class Searcher:
-    def __init__(self, store: Store, model: Model) -> None:
-        self._store, self._model = store, model
-        self.shortlist = Shortlist(store, model.runtime)
+    """Each search is given a snapshot of the store."""
 
-    def search(
-        self, expression: Expression, limit: int, min_confidence: float | None, shortlist: int | None, all_boxes: bool
-    ) -> list[Hit]:
-        [encoded] = self._model.expression_encoder.encode([expression])
-        usual = shortlist or limit + max(limit, 14)
-        deepest = usual if shortlist or min_confidence is None else MAX_DEPTH_FACTOR * usual
-        keys, coarse_scores, scenes = self.shortlist.best(coarse_query(encoded), deepest)
+    def __init__(self, model: Model) -> None:
+        self._model, self._shortlist = model, Shortlist(model.runtime)
 
-        hits: list[Hit] = []
-        floor = min_score(scenes) if min_confidence is None else -math.inf
-        for start, end in _rounds(usual, len(keys)):
-            if len(hits) == limit and start >= usual:
-                break
-            to_beat = hits[-1].score if len(hits) == limit else floor
-            contenders = {
-                key: coarse_score
-                for key, coarse_score in zip(keys[start:end], coarse_scores[start:end].tolist(), strict=True)
-                if coarse_score + FINDER_WEIGHT * MAX_LOGIT >= to_beat
-            }
-            if not contenders:
-                break
-            rows = self._store.rows(list(contenders))
-            outputs = self._model.reason_across([row.data for row in rows.values()], [expression])
-            for (key, row), (_, [output]) in zip(rows.items(), outputs, strict=True):
-                answer = decide(output, None if all_boxes else 1, min_confidence)
-                if answer and (points := score(contenders[key], answer, encoded)) >= floor:
-                    picture = partial(read_picture, row.file, row.frame)
-                    hits.append(Hit(Path(row.file.path), row.frame, row.seconds, answer, points, key, picture))
-            hits = sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.frame or 0))[:limit]
+    def by_text(self, store: Store, text: str, expression: Expression | None, request: Request) -> list[Hit]:
+        """`expression` is None for a text that is not English. "A cat or a dog" takes either, and "and" wants both."""
+        texts = alternatives(text) if expression and "and" not in expression.words else (text,)
+        queries = [(each, english(each)) for each in texts] if texts[1:] else [(text, expression)]
+        hits: dict[str, Hit] = {}
+        # Only confidences compare between texts, and between the two qualities that an index has during an upgrade.
+        found = (hit for each in queries for hit in self._hits(store, *each, request))
+        for hit in sorted(found, key=lambda hit: -hit.confidence):
+            hits.setdefault(hit.key, hit)
+        return list(hits.values())[: request.limit]
+
+    def _hits(self, store: Store, text: str, expression: Expression | None, request: Request) -> list[Hit]:
+        query = text_query(self._model, text, expression) if self._is_fused(store, expression) else None
+        if query is None and expression is None:
+            kind = store.card().kind
+            way_out = 'load the model without quality="fast"' if kind.has_second_encoder else kind.upgrade_advice
+            raise DeixisError(
+                f"{text[:40]!r}: only the second encoder reads other languages; use English, or {way_out}."
+            )
+        photos, count = self._photos(store, query and query.vector, request)
+        hits = self._fused_hits(store, photos, count, query, request) if query else []
+        rest = ~photos.has_vector if query else np.ones(len(photos.keys), bool)
+        if expression and rest.any():
+            hits += fast_hits(self._model, store, photos, rest, expression, request)
         return hits
 
+    def by_example(self, store: Store, example: Example, request: Request) -> list[Hit]:
+        return similar_hits(store, self._photos(store, example.vector, request)[0], example, request)
 
-def _rounds(usual: int, count: int) -> Iterator[tuple[int, int]]:
-    starts = [*range(0, min(usual, count), ROUND_SCENES), *range(usual, count, ROUND_SCENES)]
-    return zip(starts, [*starts[1:], count], strict=False)
+    def _is_fused(self, store: Store, expression: Expression | None) -> bool:
+        """The second encoder does not know the terms that fine-tuning taught."""
+        if self._model.chosen_quality == "fast" or not store.card().kind.has_second_encoder:
+            return False
+        words = f" {' '.join(expression.words)} " if expression else ""
+        terms = (*self._model.weights.glossary, *self._model.verifier.weights.unchecked_words)
+        return not any(f" {term} " in words for term in terms)
+
+    def _photos(self, store: Store, vector: np.ndarray | None, request: Request) -> tuple[Photos, int]:
+        """With the number that they stand for."""
+        if vector is not None and store.has_vector_index():
+            return self._shortlist.nearest(store, vector, request.depth), store.count()
+        photos = self._shortlist.everything(store)
+        return photos, len(photos.keys)
+
+    def _fused_hits(self, store: Store, photos: Photos, count: int, query: Query, request: Request) -> list[Hit]:
+        weights, cues = shipped_weights()[query.kind], shortlist_cues(query, photos)
+        shortlist = photos.best(weighted(weights.shortlist, cues), request.depth, photos.has_vector)
+        least = None if request.min_confidence is None else 0  # the threshold is for the revised confidences
+        hits: list[Hit] = []
+        places = dict(zip(photos.keys_of(shortlist), shortlist, strict=True))
+        for rows in store.rows_in_batches(list(places)):
+            found = answers(self._model, query, [row.data for row in rows.values()], request.boxes, least)
+            own = score_cues(query, found, (float(cues["coarse"][places[key]]) for key in rows))
+            scores = (float(weighted(weights.score, each)) for each in own)
+            hits += map(hit_of, rows, rows.values(), found, scores)
+            hits = best_first(hits)[: request.limit]
+        if not hits:
+            return []
+        floor = max(float(weighted(weights.floor, floor_cues(count))), hits[0].score - weights.margin)
+        hits = [replace(hit, answer=with_confidence(hit.answer, float(sigmoid(hit.score - floor)))) for hit in hits]
+        return [_keeping(hit, request) for hit in hits if hit.confidence >= request.least_confidence]
 
 
-def _label_margin(answer: Answer, encoded: EncodedExpression) -> float:
-    """How much better, in logits, some other noun suits the chosen region: a red suitcase is no "red bus"."""
-    region = answer.closest.index if answer.closest else None
-    if region is None or not encoded.expression.noun(encoded.expression.subject):
-        return 0
-    regions = answer.scene.regions
-    cosine = regions[EMBEDDING][[region]].astype(np.float32) @ encoded.nouns[encoded.subject][:, None]
-    return max(float(regions.label_logit[region] - logits(cosine, regions[LOGIT_SCALING][[region]])[0, 0]), 0)
+def _keeping(hit: Hit, request: Request) -> Hit:
+    matches = tuple(match for match in hit.answer.matches if match.confidence >= (request.min_confidence or 0))
+    return replace(hit, answer=replace(hit.answer, matches=matches))

@@ -7,6 +7,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import timedelta
 from functools import cached_property
 from itertools import groupby
@@ -14,26 +15,25 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import lancedb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
-from lancedb.index import BTree
-from lancedb.merge import LanceMergeInsertBuilder
+from lancedb.index import BTree, IvfSq
 from lancedb.table import CompactionOptions, Table
 
 from deixis.collection.encoding import MediaItem
-from deixis.encoders.groups import BASE_GROUPS, groups_in, listed
-from deixis.encoders.regions import FeatureGroup
 from deixis.errors import DeixisError
+from deixis.index.card import ADDITIONS_COLUMN, KEY, Card, additions_in, current_card, described
 from deixis.index.packing import unpack
-from deixis.index.schema import FILE_COLUMNS, SCHEMA, checksum, current_card, file_of, has_its_key, is_damaged
+from deixis.index.schema import FILE_COLUMNS, SCHEMA, checksum, file_of, has_its_key, is_damaged
 from deixis.media.folders import Skipped
 from deixis.progress import tell
 from deixis.versions import check_version
-from deixis.vision.image_encoder import ImageEncoder, Quality
+from deixis.vision.image_encoder import ImageEncoder
 from deixis.vision.scene import Scene
 
-TABLE, CARD = "scenes", b"deixis"
+TABLE = "scenes"
 ROW_ID = "_rowid"
 FRAGMENT_ROWS = 256  # compaction holds a fragment in memory, several times over
 COMPACTION = CompactionOptions(
@@ -45,6 +45,10 @@ COMPACTION = CompactionOptions(
 )
 CACHE_BYTES = 16 << 20  # LanceDB's own caches would grow to gigabytes
 KEYS_PER_QUERY = 4096
+SCENES_PER_READ = 64
+MAX_SCENES_IN_MEMORY = 1_000_000
+VECTOR_INDEX = IvfSq(distance_type="dot", num_partitions=256, sample_rate=64, max_iterations=10)
+PROBED_PARTITIONS = 64
 SCENE_COLUMNS = ["key", "sketch", "scene", "checksum"]
 # Without a lock, another writer may be at work on an old commit, whose files must outlast that work.
 SHARED_RETENTION = timedelta(hours=1)
@@ -62,6 +66,7 @@ class Store:
         self.folder = None if "://" in location else Path(location).expanduser().absolute()
         self.location = str(self.folder or location)
         self._reported: set[str] = set()
+        self._table: Table | None = None  # of a snapshot
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Store, (self.location,)
@@ -70,33 +75,37 @@ class Store:
         return [self.folder, self.folder / f"{TABLE}.lance"] if self.folder else []
 
     def exists(self) -> bool:
-        if self.folder and not os.path.isdir(self.folder):  # noqa: PTH112 - connecting would create it
-            return False
-        with self._refusing("read"):
-            database = self._database
-            try:
-                database.open_table(TABLE)
-            except ValueError:  # a table that is there but unreadable raises another kind
-                return False
-        return True
+        return self._open() is not None
 
-    def checked_card(self) -> dict[str, Any]:
-        """The index's format and identity, how its scenes were made, and the number of its latest commit."""
-        if not self.exists():
+    def snapshot(self) -> "Store":
+        """Reads the commit that is the latest now, without opening the table again. Refuses an unusable index."""
+        pinned = copy(self)
+        pinned._table = self._open()
+        if pinned._table is None:
             raise DeixisError(f"{self.location}: holds no index; make one with `deixis index FOLDER`, or name another.")
-        card = self._on_latest("read", _card)
-        if "format" not in card:
+        pinned._database, card = self._database, pinned.card()
+        if "format" not in card.fields:
             raise DeixisError(f"{self.location}: holds another program's table {TABLE!r}; choose another place.")
-        check_version(self.location, "this index", card["format"], current_card()["format"])
-        if not _has_our_scenes(card):
+        check_version(self.location, "this index", card.fields["format"], current_card()["format"])
+        if not card.is_usable:
             raise DeixisError(f"{self.location}: holds scenes of another version of deixis; index to a new place.")
-        return card
+        return pinned
 
-    def scene_kind(self) -> tuple[Quality, tuple[FeatureGroup, ...]] | None:
-        """The quality and the feature groups of its scenes, if it holds any that this deixis can use."""
-        card = self._on_latest("read", _card) if self.exists() else {}
-        is_usable = _has_our_scenes(card) and card["format"] <= current_card()["format"]
-        return (card["quality"], groups_in(card)) if is_usable else None
+    def card(self) -> Card:
+        return self._on_latest("read", _card)
+
+    def usable_card(self) -> Card | None:
+        """None unless there is an index whose scenes this deixis can use."""
+        table = self._open()
+        with self._refusing("read"):
+            return card if table is not None and (card := _card(table)).is_usable else None
+
+    def add_to_card(self, **fields: object) -> None:
+        def update(table: Table) -> None:
+            metadata = {KEY: json.dumps(additions_in(table.schema) | fields)}
+            table.update_field_metadata({"path": ADDITIONS_COLUMN, "metadata": metadata})
+
+        self._on_latest("written", update)
 
     def count(self) -> int:
         return self._on_latest("read", lambda table: table.count_rows())
@@ -116,39 +125,53 @@ class Store:
         """By their keys, and without those that are gone or damaged. The damaged are named on stderr."""
         if not keys:
             return {}
-        card = self._on_latest("read", _card)
-        rows, damaged = self._intact(keys, [*FILE_COLUMNS, "frame", "seconds", "last"])
+        rows, damaged = self._intact(keys, [*FILE_COLUMNS, "frame", "seconds", "last", "generation"])
         self._report(damaged)
-        scenes = (unpack(row["scene"], groups_in(card), card["scenes"], card["quality"], row["path"]) for row in rows)
-        return {
-            row["key"]: MediaItem(file_of(row), scene, row["frame"], row["seconds"], row["last"])
-            for row, scene in zip(rows, scenes, strict=True)
-        }
+        kinds, items = self.card().kinds, {}  # read after the rows, so that it knows their generations
+        for row in rows:
+            kind = kinds[row["generation"] or 0]
+            scene = unpack(row["scene"], kind.groups, kind.fingerprint, kind.quality, row["path"])
+            items[row["key"]] = MediaItem(file_of(row), scene, row["frame"], row["seconds"], row["last"])
+        return items
+
+    def rows_in_batches(self, keys: Sequence[str]) -> Iterator[dict[str, MediaItem[Scene]]]:
+        """`rows`, without holding them all in memory."""
+        return (self.rows(keys[start : start + SCENES_PER_READ]) for start in range(0, len(keys), SCENES_PER_READ))
+
+    def nearest(self, vector: np.ndarray, count: int, columns: list[str]) -> pa.Table:
+        """About the rows whose whole-photo vectors have the largest products with this one."""
+
+        def search(table: Table) -> pa.Table:
+            query = table.search(vector, "vector").distance_type("dot").nprobes(PROBED_PARTITIONS).limit(count)
+            return query.select([*columns, "_distance"]).to_arrow()
+
+        return self._on_latest("read", search)
+
+    def has_vector_index(self) -> bool:
+        return self._on_latest("read", lambda table: _is_indexed(table, "vector"))
 
     def damaged(self, keys: Sequence[str]) -> set[str]:
         return self._intact(keys, [])[1]
 
     def create(self, encoder: ImageEncoder) -> None:
         if not self.exists():
-            made = {"scenes": encoder.fingerprint, "quality": encoder.quality} | listed(encoder.groups)
-            card = current_card() | made | {"id": uuid.uuid4().hex}
+            card = current_card() | described(encoder) | {"id": uuid.uuid4().hex}
             with self._refusing("written"):
                 try:
-                    self._database.create_table(TABLE, schema=SCHEMA.with_metadata({CARD: json.dumps(card)}))
+                    self._database.create_table(TABLE, schema=SCHEMA.with_metadata({KEY: json.dumps(card)}))
                 except FAILURES:
                     if not self.exists():  # or else another indexer was quicker
                         raise
 
     def add(self, rows: list[dict[str, Any]]) -> None:
-        new = pa.Table.from_pylist(rows, SCHEMA)
-        self._on_latest("written", lambda table: _merging(table).when_not_matched_insert_all().execute(new))
+        """A row takes the place of one with its key, within the one commit."""
+        self._on_latest("written", lambda table: _merge(table, rows, insert=True))
 
     def amend(self, changes: dict[str, dict[str, Any]]) -> None:
         """Sets other values in intact rows, by their keys."""
         if changes and (rows := self._intact(list(changes), SCHEMA.names)[0]):
             rows = [row | changes[row["key"]] | {"checksum": checksum(row)} for row in rows]
-            new = pa.Table.from_pylist(rows, SCHEMA)
-            self._on_latest("written", lambda table: _merging(table).when_matched_update_all().execute(new))
+            self._on_latest("written", lambda table: _merge(table, rows, insert=False))
 
     def remove(self, keys: Sequence[str]) -> None:
         def delete(table: Table) -> None:
@@ -160,7 +183,7 @@ class Store:
 
     def repair(self) -> None:
         """Drops the rows that are too damaged to tell whose they are, so that their files count as new."""
-        rows, lost = self._scan([name for name in SCHEMA.names if name not in ("sketch", "scene")] + [ROW_ID])
+        rows, lost = self._scan([name for name in SCHEMA.names if name not in ("sketch", "scene", "vector")] + [ROW_ID])
         for batch in rows.select([ROW_ID, "key", "path", "size", "mtime_ns"]).to_batches():
             lost += [row[ROW_ID] for row in batch.to_pylist() if not has_its_key(row)]
         if lost:
@@ -173,7 +196,7 @@ class Store:
         """Joins small files and drops old commits. In a local folder all go at once, with what a killed run left."""
 
         def optimise(table: Table) -> None:
-            if not table.list_indices():
+            if not _is_indexed(table, "key"):
                 table.create_index("key", config=BTree())
             table.optimize(
                 cleanup_older_than=timedelta(milliseconds=1) if self.folder else SHARED_RETENTION,
@@ -183,6 +206,20 @@ class Store:
 
         self._on_latest("written", optimise)
         pa.system_memory_pool().release_unused()  # or malloc would keep what the rewriting took
+
+    def index_vectors(self) -> None:
+        """Builds LanceDB's vector index once memory is no place for the descriptors. Compaction keeps it current."""
+
+        def build(table: Table) -> None:
+            if "vector" not in table.schema.names or table.count_rows() <= MAX_SCENES_IN_MEMORY:
+                return
+            # A search through it would miss the rows that still wait for an upgrade.
+            waiting = f"vector IS NULL AND coalesce(generation, 0) < {_card(table).generation}"
+            if _card(table).kind.has_second_encoder and not (_is_indexed(table, "vector") or table.count_rows(waiting)):
+                tell(f"{self.location}: building its vector index, which is done once")
+                table.create_index("vector", config=VECTOR_INDEX)
+
+        self._on_latest("written", build)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -207,6 +244,16 @@ class Store:
     @cached_property
     def _database(self) -> lancedb.DBConnection:
         return lancedb.connect(self.location, session=lancedb.Session(CACHE_BYTES, CACHE_BYTES))
+
+    def _open(self) -> Table | None:
+        if self.folder and not os.path.isdir(self.folder):  # noqa: PTH112 - connecting would create it
+            return None
+        with self._refusing("read"):
+            database = self._database
+            try:
+                return database.open_table(TABLE)
+            except ValueError:  # a table that is there but unreadable raises another kind
+                return None
 
     def _check_hard_links(self) -> None:
         """LanceDB commits to a folder by making a hard link."""
@@ -261,7 +308,7 @@ class Store:
     def _on_latest(self, verb: str, action: Callable[[Table], Result]) -> Result:
         """A newer commit may conflict with `action`, or clear away the files that it reads. Only then is it redone."""
         with self._refusing(verb):
-            table = self._database.open_table(TABLE)
+            table = self._database.open_table(TABLE) if self._table is None else self._table
             while True:
                 try:
                     return action(table)
@@ -270,6 +317,8 @@ class Store:
                     table = self._database.open_table(TABLE)
                     if table.version == failed_at:
                         raise
+                    if self._table is not None:
+                        self._table = table
 
     @contextmanager
     def _refusing(self, verb: str) -> Iterator[None]:
@@ -285,12 +334,12 @@ class Store:
             raise DeixisError(f"{self.location}: the index cannot be {verb} ({cause}); {way_out}.") from error
 
 
-def _card(table: Table) -> dict[str, Any]:
-    return json.loads((table.schema.metadata or {}).get(CARD, "{}")) | {"version": table.version}
+def _card(table: Table) -> Card:
+    return Card.of(table.schema, table.version)
 
 
-def _has_our_scenes(card: dict[str, Any]) -> bool:
-    return card.get("sketches") == current_card()["sketches"] and set(BASE_GROUPS) <= set(groups_in(card))
+def _is_indexed(table: Table, column: str) -> bool:
+    return any(column in index.columns for index in table.list_indices())
 
 
 def _select(table: Table, columns: list[str], keys: Sequence[str] | None = None) -> pa.Table:
@@ -322,12 +371,14 @@ def _schema(columns: list[str]) -> pa.Schema:
     return pa.schema(pa.field(name, pa.uint64()) if name == ROW_ID else SCHEMA.field(name) for name in columns)
 
 
-def _merging(table: Table) -> LanceMergeInsertBuilder:
+def _merge(table: Table, rows: list[dict[str, Any]], *, insert: bool) -> None:
     """An older table first gets the columns that it lacks, which rewrites no row."""
     present = table.schema.names
     if lacking := [field for field in SCHEMA if field.name not in present]:
         table.add_columns(lacking)
-    return table.merge_insert("key")
+    merging = table.merge_insert("key").when_matched_update_all()
+    merging = merging.when_not_matched_insert_all() if insert else merging
+    merging.execute(pa.Table.from_pylist(rows, SCHEMA), on_bad_vectors="null")  # it counts a null as bad
 
 
 def _among(keys: Sequence[str]) -> str:

@@ -11,6 +11,8 @@ from typing import Any
 
 from deixis.collection import cluster
 from deixis.collection.encoding import encode_files
+from deixis.errors import DeixisError
+from deixis.index.card import Card, described
 from deixis.index.freshness import StoredScenes
 from deixis.index.manifest import ManifestEntry, manifest
 from deixis.index.schema import file_columns, to_row
@@ -41,8 +43,8 @@ class Report:
 class Writer:
     """Gathers rows into commits."""
 
-    def __init__(self, store: Store, encoder: ImageEncoder) -> None:
-        self._store, self._encoder = store, encoder
+    def __init__(self, store: Store, encoder: ImageEncoder, generation: int = 0) -> None:
+        self._store, self._encoder, self._generation = store, encoder, generation
         self._new: list[dict[str, Any]] = []
         self._old: list[str] = []
         self._amended: dict[str, dict[str, Any]] = {}
@@ -50,7 +52,7 @@ class Writer:
         self._compact_after = FRAGMENT_ROWS
 
     def add(self, row: dict[str, Any]) -> None:
-        self._new.append(row)
+        self._new.append(row | {"generation": self._generation})
         self._commit_if_due()
 
     def amend(self, keys: list[str], columns: dict[str, Any]) -> None:
@@ -82,15 +84,22 @@ class Writer:
         self._committed_at, self._uncompacted = time.monotonic(), self._uncompacted + len(new) + len(amended)
 
 
-def update(store: Store, model: Model, listing: Listing, every: float | None, ray: str | None) -> Report:
-    if store.exists():
+def update(
+    store: Store, card: Card | None, model: Model, listing: Listing, every: float | None, ray: str | None
+) -> Report:
+    """A model that sees photos better than the index holds them upgrades it."""
+    generation = 0
+    if card:
+        generation = _generation_for(store, card, model.eye)
         store.repair()
     entries = manifest(store, listing.folder)
     intervals = _intervals(listing, entries) if every is None else every
-    writer = Writer(store, model.eye)
+    writer = Writer(store, model.eye, generation)
     known = ((file, entries[file.path]) for file in listing.files if file.path in entries)
-    fitting = (entry for file, entry in known if entry.fits(file, every or entry.every))
-    unchanged = set(_unchanged(listing, StoredScenes(store, model.eye, listing.folder, fitting), writer))
+    fitting = [entry for file, entry in known if entry.fits(file, every or entry.every)]
+    to_upgrade = {entry.file.path for entry in fitting if entry.generation < generation}
+    current = (entry for entry in fitting if entry.file.path not in to_upgrade)
+    unchanged = set(_unchanged(listing, StoredScenes(store, model.eye, listing.folder, current), writer))
     outdated = {path: each for path, each in entries.items() if path not in unchanged}
     pending = [file for file in listing.files if file.path not in unchanged]
     report = Report(unchanged=len(unchanged), skipped=list(listing.skipped))
@@ -98,7 +107,7 @@ def update(store: Store, model: Model, listing: Listing, every: float | None, ra
     work = partial(cluster.on_threads, partial(_rows_of, folder=listing.folder, every=intervals, linked=listing.linked))
     results = cluster.run(work, model, pending, ray=ray)
     try:
-        for _ in track(_write(results, writer, outdated, report), "Indexing", len(pending)):
+        for _ in track(_write(results, writer, outdated, to_upgrade, report), "Indexing", len(pending)):
             pass
     except KeyboardInterrupt:
         writer.commit()
@@ -111,9 +120,23 @@ def update(store: Store, model: Model, listing: Listing, every: float | None, ra
     gone = list(_gone(outdated, mounted, replace(listing, skipped=list(report.skipped)), report))
     store.remove([key for each in gone for key in each.keys])
     store.compact()
+    store.index_vectors()
     report.removed = len(gone)
     report.skipped.sort(key=lambda each: each.path)
     return report
+
+
+def _generation_for(store: Store, card: Card, encoder: ImageEncoder) -> int:
+    """That of the encoder's scenes. A new one is recorded first, so a rerun with no quality continues an upgrade."""
+    if card.kind.is_made_by(encoder):
+        return card.generation
+    if not card.kind.is_improved_by(encoder):
+        raise DeixisError(
+            f'{store.location}: holds scenes of quality "{card.kind.quality}", which "{encoder.quality}" would make '
+            "worse; choose that quality, or another index."
+        )
+    store.add_to_card(upgrades=[*card.fields.get("upgrades", ()), described(encoder)])
+    return card.generation + 1
 
 
 def _intervals(listing: Listing, entries: dict[str, ManifestEntry]) -> dict[str, float]:
@@ -153,28 +176,36 @@ def _rows_of(
 
 
 def _write(
-    results: Iterable[Outcome], writer: Writer, outdated: dict[str, ManifestEntry], report: Report
+    results: Iterable[Outcome], writer: Writer, outdated: dict[str, ManifestEntry], to_upgrade: set[str], report: Report
 ) -> Iterator[None]:
-    """Yields once for each file. What it replaces leaves `outdated`."""
+    """Yields once for each file. What it replaces leaves `outdated`.
+
+    The rows of a file that is only upgraded stay until new ones take their keys, so a search never misses them.
+    """
     begun: dict[str, list[str]] = defaultdict(list)
+    kept: dict[str, list[str]] = {}
     changed = set()
     for result in results:
         if isinstance(result, Skipped):
             report.skipped.append(result)
             if keys := begun.pop(result.path, None):  # a video that broke midway
                 writer.commit()
-                writer.remove(keys)
+                writer.remove([*keys, *kept.pop(result.path, ())])
             yield
             continue
         path, row = result
         if old := outdated.pop(path, None):
-            writer.remove(old.keys)
+            if path in to_upgrade:
+                kept[path] = old.keys
+            else:
+                writer.remove(old.keys)
             if old.complete:
                 changed.add(path)
         begun[path].append(row["key"])
+        if row["last"]:
+            writer.remove(list({*kept.pop(path, ())}.difference(begun.pop(path))))
         writer.add(row)
         if row["last"]:
-            del begun[path]
             report.changed += path in changed
             report.added += path not in changed
             yield

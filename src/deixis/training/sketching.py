@@ -17,7 +17,7 @@ import deixis
 from deixis.datasets.sources import read_sources
 from deixis.encoders.onnx_graph import Graph
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
-from deixis.index.coarse_descriptor import EMBEDDING_DIMS, PROJECTION, STEPS, WIDTH, ZERO, Projection, coarse_descriptor
+from deixis.index.coarse_descriptor import EMBEDDING_DIMS, PROJECTION, STEPS, ZERO, Projection, coarse_descriptor
 from deixis.index.coarse_query import MIXES, Cues, cues
 from deixis.index.shortlist import SCAN
 from deixis.language import parse_each
@@ -92,7 +92,7 @@ def fit_mixes(descriptors: np.ndarray, queries: Sequence[Cues], photos: Sequence
 
 def scan_graph() -> onnx.ModelProto:
     graph = Graph("int8")
-    rows, vectors = graph.input("rows", np.uint8, ["n", WIDTH]), graph.input("vectors", np.int8, [WIDTH, "v"])
+    rows, vectors = graph.input("rows", np.uint8, ["n", "d"]), graph.input("vectors", np.int8, ["d", "v"])
     scales = graph.input("scales", np.float32, ["v"])
     return graph.finish(products=graph.op("MatMulIntegerToFloat", rows, vectors, np.float32(1), scales, np.uint8(ZERO)))
 

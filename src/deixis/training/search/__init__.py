@@ -1,0 +1,1 @@
+"""Fits how a search ranks the photos that have the second encoder's features."""
