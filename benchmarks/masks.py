@@ -49,7 +49,7 @@ def by_peers(peers, path, boxes):
 
 
 def by_deixis(model, path, boxes, names):
-    """In the peers' form. The first mask's seconds are those of the largest box, which is never given a crop."""
+    """In the peers' form. The first mask's seconds are those of the largest box, so they include encoding."""
     masks, seconds = {}, []
     start = time.perf_counter()
     segmenter = Segmenter.reading(model.mask_model, path)

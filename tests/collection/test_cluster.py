@@ -115,13 +115,17 @@ def test_labelling_with_the_caller_s_weights_and_part_of_an_index(on_ray, model,
     (weights / "model.json").write_text(json.dumps(card))
     Index("index", model).update(album / "a")
 
-    done = on_ray("label", album, "a cup", "a cat", "--format=csv", "--out=remote", "--model=mine", "--index=index")
+    options = "--format=coco", "--masks", "--limit=1", "--out=remote", "--model=mine", "--index=index"
+    done = on_ray("label", album, "a cup", "a cat", *options)
     assert done.stdout.startswith("remote: 6 labelled, 1 from the index, 4 skipped")
     mine = deixis.load(weights, threads=1)
-    report = label(album, ["a cup", "a cat"], format="csv", out="local", every=1, model=mine)
+    report = label(album, ["a cup", "a cat"], format="coco", masks=True, limit=1, out="local", every=1, model=mine)
     assert min(report.boxes.values()) >= 6, "these weights find everything everywhere"
     for ending in ("", ".review.csv"):
-        assert Path(f"remote{ending}").read_bytes() == Path(f"local{ending}").read_bytes()
+        assert (
+            Path(f"remote{ending}").read_bytes().replace(b"remote.frames", b"local.frames")
+            == Path(f"local{ending}").read_bytes()
+        )
 
 
 def test_a_wrong_address_is_refused_at_once():

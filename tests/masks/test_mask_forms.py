@@ -12,7 +12,7 @@ from supervision import polygon_to_mask
 from deixis.masks import mask as masks
 from deixis.masks.cutout import cut_out
 from deixis.masks.mask import Mask, Patch
-from deixis.masks.polygons import joined, polygons
+from deixis.masks.polygons import polygons, single_polygon
 from deixis.masks.rle import brush_rle, coco_rle
 
 
@@ -49,10 +49,10 @@ def test_run_lengths_and_the_stored_form_are_exact(mask):
 @pytest.mark.parametrize("mask", CASES)
 def test_polygons_keep_holes_and_pieces(mask):
     array = mask.to_array()
-    for rings in (polygons(mask), [joined(polygons(mask))]):
+    for rings in (polygons(mask), [single_polygon(mask)]):
         filled = coco_mask.merge(coco_mask.frPyObjects([each.ravel().tolist() for each in rings], *array.shape))
         assert overlap(coco_mask.decode(filled), array) >= 0.98
-    painted = polygon_to_mask(joined(polygons(mask, through_pixels=True)), (mask.width, mask.height))
+    painted = polygon_to_mask(single_polygon(mask, through_pixels=True), (mask.width, mask.height))
     assert overlap(painted, array) >= 0.98
 
 

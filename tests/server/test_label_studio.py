@@ -8,9 +8,12 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from label_studio_sdk.converter.brush import decode_rle
+from label_studio_sdk.label_interface import LabelInterface
 from PIL import Image
 
 from deixis import DeixisError
@@ -273,3 +276,17 @@ def test_an_unusable_config_is_named(backend, config, cause):
 def test_the_url_must_be_a_plain_web_address(url):
     with pytest.raises(DeixisError, match="not a plain web address"):
         LabelStudio(url)
+
+
+@pytest.mark.parametrize("control", ["BrushLabels", "PolygonLabels", "Brush"])
+def test_a_brush_or_polygon_control_gets_a_mask(backend, control, things, overlap):
+    config = CONFIG.replace("RectangleLabels", control)
+    (region,) = boxes(typed(backend, "the cup", config=config))
+    value, size = region["value"], (region["original_width"], region["original_height"])
+    assert (region["type"], value.get(control.lower())) == (control.lower(), ["Cup"] if "Labels" in control else None)
+    assert LabelInterface(config).validate_region(region)
+    if "rle" in value:
+        points = np.argwhere(decode_rle(value["rle"]).reshape(*size[::-1], 4)[..., 3].T)
+    else:
+        points = np.multiply(value["points"], size) / 100
+    assert overlap([*points.min(axis=0), *points.max(axis=0)], things["cup"]) > 0.8

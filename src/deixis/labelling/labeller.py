@@ -47,8 +47,7 @@ class Labeller:
             for picture, source in with_sources(self.folder, cast(Iterator[Labelled], run)):
                 if picture.labels:
                     segmenter = Segmenter.reading(model.mask_model, source)
-                    masked = [each._replace(mask=segmenter.mask(each.xyxy, is_exact=False)) for each in picture.labels]
-                    picture = replace(picture, labels=masked)
+                    picture = replace(picture, labels=[_masked(each, segmenter) for each in picture.labels])
                 yield picture
 
     def _boxed(self, model: Model, files: Sequence[File]) -> Iterator[Labelled | Skipped]:
@@ -70,6 +69,11 @@ class Labeller:
         labels, doubt = merge(self.classes, accepted, rejected)
         scene = item.data
         return Labelled(item.file, item.frame, item.seconds, scene.width, scene.height, labels, doubt, item.last)
+
+
+def _masked(label: Label, segmenter: Segmenter) -> Label:
+    mask = segmenter.mask(label.xyxy, is_exact=False)
+    return label._replace(xyxy=mask.xyxy, mask=mask)
 
 
 def _labels(class_id: int, matches: Iterable[Match]) -> Iterator[Label]:

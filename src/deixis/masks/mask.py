@@ -56,6 +56,12 @@ class Mask:
         x1, y1, x2, y2 = enclosing(np.array([patch.xyxy for patch in self.patches])).tolist()
         return x1, y1, x2, y2
 
+    @property
+    def xyxy(self) -> tuple[float, float, float, float]:
+        """The tightest such box."""
+        x1, y1, x2, y2 = map(float, self.cropped()[1])
+        return x1, y1, x2, y2
+
     def to_array(self) -> np.ndarray:
         """Booleans (height, width)."""
         array, (x1, y1, x2, y2) = np.zeros((self.height, self.width), bool), self.extent
@@ -80,7 +86,7 @@ class Mask:
                 image, (left, top), (right, bottom) = patch.image(), low - box[:2], high - box[:2]
                 source = (np.array([low, high]) - start) / (end - start) * image.size
                 part = image.resize(tuple(high - low), Image.Resampling.BICUBIC, tuple(source.ravel()))
-                np.maximum(place := levels[top:bottom, left:right], part, out=place)
+                np.maximum(place := levels[top:bottom, left:right], np.asarray(part), out=place)
         return levels
 
     def to_stored(self) -> list:

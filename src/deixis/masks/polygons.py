@@ -1,6 +1,7 @@
 """A mask's outline as polygons (n, 2), in pixels. A hole hangs on its outline by a cut of no width."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from contourpy import contour_generator
@@ -20,7 +21,7 @@ def polygons(mask: Mask, *, through_pixels: bool = False) -> list[np.ndarray]:
     """
     array, (x1, y1, _, _) = mask.cropped()
     padded = np.pad(array, 1)
-    corners, starts = contour_generator(z=padded, fill_type="OuterOffset").filled(0.5, 2)
+    corners, starts = cast(tuple[list, list], contour_generator(z=padded, fill_type="OuterOffset").filled(0.5, 2))
     rings = [np.split(points, offsets[1:-1]) for points, offsets in zip(corners, starts, strict=True)]
     tolerance = AREA_ERROR * np.count_nonzero(array) / sum(map(len, corners))
 
@@ -30,18 +31,31 @@ def polygons(mask: Mask, *, through_pixels: bool = False) -> list[np.ndarray]:
             ring = np.where(padded[low[:, 1], low[:, 0], None], low, high)
         return _simplified(ring, tolerance)[:-1] + np.subtract((x1, y1), 1 if through_pixels else 0.5)
 
-    return [joined([*map(placed, piece)]) for piece in rings]
+    return [_joined([*map(placed, piece)]) for piece in rings]
 
 
-def joined(rings: Sequence[np.ndarray]) -> np.ndarray:
-    """One polygon of three or more corners, for the formats that hold no more."""
+def single_polygon(mask: Mask, *, through_pixels: bool = False) -> np.ndarray:
+    """For the formats that hold no more. Where cuts get painted, a piece smaller than its cut is left out."""
+    pieces = sorted(polygons(mask, through_pixels=through_pixels), key=_pixels_in, reverse=True)
+    return _joined(pieces, are_cuts_painted=through_pixels)
+
+
+def _joined(rings: Sequence[np.ndarray], *, are_cuts_painted: bool = False) -> np.ndarray:
+    """It has three or more corners."""
     whole, *others = rings
     while others:
         cuts = [_shortest_cut(whole, ring) for ring in others]
         nearest = min(range(len(cuts)), key=cuts.__getitem__)
-        (_, here, there), ring = cuts[nearest], others.pop(nearest)
-        whole = np.vstack([whole[: here + 1], ring[there:], ring[: there + 1], whole[here:]])
+        (length, here, there), ring = cuts[nearest], others.pop(nearest)
+        if not are_cuts_painted or length - 1 <= _pixels_in(ring):
+            whole = np.vstack([whole[: here + 1], ring[there:], ring[: there + 1], whole[here:]])
     return whole if len(whole) > 2 else whole[[0, -1, -1]]
+
+
+def _pixels_in(ring: np.ndarray) -> float:
+    """With those on its outline, by Pick's theorem."""
+    steps = np.roll(ring, -1, axis=0) - ring
+    return abs(ring[:, 0] @ steps[:, 1] - ring[:, 1] @ steps[:, 0]) / 2 + np.abs(steps).max(axis=1).sum() / 2 + 1
 
 
 def _shortest_cut(first: np.ndarray, second: np.ndarray) -> tuple[float, int, int]:

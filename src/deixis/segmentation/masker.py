@@ -22,9 +22,9 @@ from deixis.vision.scene import Scene
 Found = TypeVar("Found", bound=Grounding)
 
 HELD_SCENES = 2  # the latest keep their pixels and encoding, for further questions
-MEMBER_INSIDE = 0.7  # the share of a member's box that lies in the group's
-MEMBER_CONFIDENCE = 0.6  # of the best member's
-FILLED = 0.8  # the IoU of the group's box and the box around its members
+INSIDE = 0.7  # the share of a box that lies in another
+LIKELY = 0.6  # of the best member's confidence
+ALIKE, FILLED = 0.6, 0.8  # IoUs with the group's box
 
 
 class Masker:
@@ -42,7 +42,8 @@ class Masker:
         for match in answer.matches:
             boxes = _members(match, singles(), answer.trace.expression.count) if is_group else [match.xyxy]
             mask = Mask.union(segmenter.mask(box, is_exact=is_given) for box in boxes)
-            matches.append(MaskedMatch(match.xyxy, match.confidence, match.label, match.index, held_mask=mask))
+            xyxy = match.xyxy if is_given else mask.xyxy  # it fits the thing better than the found box does
+            matches.append(MaskedMatch(xyxy, match.confidence, match.label, match.index, held_mask=mask))
         closest = matches[0] if answer.closest == answer.best else answer.closest
         return replace(answer, matches=tuple(matches), closest=closest)
 
@@ -70,16 +71,19 @@ class Masker:
 def _members(group: Match, singles: Sequence[Match], count: int | None) -> list[Box]:
     """The boxes of the likely objects in the group's box, and of as many others as it takes to fill that."""
     whole, boxes = np.array([group.xyxy]), np.array([each.xyxy for each in singles])
-    inside = np.flatnonzero(share_inside(boxes, whole)[:, 0] >= MEMBER_INSIDE)
+    confidence, is_inside = np.array([each.confidence for each in singles]), share_inside(boxes, whole)[:, 0] >= INSIDE
+    is_likely = is_inside & (confidence >= LIKELY * confidence[is_inside].max(initial=0))
+    held = (share_inside(boxes, boxes) >= INSIDE) & is_likely[:, None] & ~np.eye(len(boxes), dtype=bool)
+    is_inside &= (held.sum(axis=0) < 2) | (iou(boxes, whole)[:, 0] < ALIKE)  # or else it is the group over again
 
     def filled(members: list[int]) -> float:
         return iou(enclosing(boxes[members])[None], whole)[0, 0] if members else 0
 
-    members = [each for each in inside if singles[each].confidence >= MEMBER_CONFIDENCE * singles[inside[0]].confidence]
-    members = [*inside[:count]] if count else members
+    inside = np.flatnonzero(is_inside).tolist()
+    members = inside[: count or int(is_likely[inside].sum())]
     for other in inside[len(members) :]:
-        if filled(members) < FILLED and filled([*members, other]) > filled(members) + 0.05:
+        if filled(members) < FILLED and filled([*members, other]) > filled(members) + 0.1:
             members.append(other)
     # One region that its parts do not fill is one thing with a plural name, or a crowd too dense to tell apart.
-    is_whole = not members or (group.index is not None and filled(members) < FILLED)
+    is_whole = not members or (group.index is not None and filled(members) < ALIKE)
     return [group.xyxy] if is_whole else [singles[each].xyxy for each in members]

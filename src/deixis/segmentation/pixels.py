@@ -21,7 +21,7 @@ from deixis.vision.image_encoder import PATCHES, Channels
 from deixis.vision.scene import Scene
 
 HELD_PHOTOS, HELD_PIXELS = 32, 25_000_000  # of those seen from memory, the latest are kept alive
-BLOCK, MAX_BRIGHTNESS_CHANGE = 8, 12  # a JPEG keeps the mean of each such square to within a few of 255 levels
+BLOCK, MAX_BRIGHTNESS_CHANGE = 8, 16  # a JPEG keeps the mean of each such square to within a few of 255 levels
 MAX_COLOUR_CHANGE, MAX_REGION_CHANGE = 0.02, 0.25  # the share of samples whose shade may differ: in all, in one region
 
 _sources: WeakKeyDictionary[Scene, tuple[PhotoSource, Channels]] = WeakKeyDictionary()
@@ -44,6 +44,7 @@ def remember(scene: Scene, source: PhotoSource, channels: Channels) -> None:
 
 def photo_of(scene: Scene, given: PhotoSource | None = None, *, min_pixels: int | None = None) -> Photo:
     """The scene's own photo, or the given one if that shows the same. With a preview, a scaled copy will do."""
+    channels: Channels
     source, channels = (given, "rgb") if given is not None else _sources.get(scene, (scene.name, "rgb"))
     if source is None:
         raise DeixisError(f"{scene}: no longer holds its photo; give the photo too, or see it again.")
@@ -65,7 +66,8 @@ def _fits_preview(scene: Scene, photo: Photo) -> bool:
         return False
     preview = Image.open(io.BytesIO(scene.preview))
     now = photo.image.resize(preview.size, Image.Resampling.BICUBIC, reducing_gap=2)
-    first, second = (np.asarray(each.convert("L").reduce(BLOCK), int) for each in (preview, now))
+    block = tuple(BLOCK * np.ceil(np.divide(preview.size, photo.image.size)).astype(int))  # in both, at least BLOCK
+    first, second = (np.asarray(each.convert("L").reduce(block), int) for each in (preview, now))
     return bool(np.abs(first - second).max() <= MAX_BRIGHTNESS_CHANGE)
 
 

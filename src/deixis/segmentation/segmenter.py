@@ -17,10 +17,12 @@ WORKING_PIXELS = 4_000_000  # a larger photo is read at a reduced size that keep
 BLOCK = 4  # cells; each side of the encoded photo is a multiple of this
 BLOCKS = 48  # in all: 512 x 384 pixels
 MARGIN = 5  # cells that the decoder sees around a box
-SMALL = 3  # cells; a thing that is shorter than this gets a crop of its own
-CROP, CONTEXT, SMALLEST_CROP = 96, 1.8, 24  # the encoded crop's side; its side over the thing's; its least, in pixels
+SMALL = 4  # cells; a thing that is shorter than this gets a crop of its own
+CROP = (128, 96)  # pixels that are encoded, the longer side along the thing
+CONTEXT, SMALLEST_CROP = 1.8, 24  # a crop's side over the thing's, and its least in the photo's pixels
 SLACK = 0.05  # how far a mask may pass a box that is not exact, as a share of its sides
-OFFSET = 1  # added to the logits: at this size the model leaves out a thing's rim and its less obvious parts
+OFFSET, CROP_OFFSET = 0.5, 1.25  # added to the logits, since at these sizes the model leaves out a thing's rim
+SURE = 2  # a logit
 
 
 class Segmenter:
@@ -47,17 +49,16 @@ class Segmenter:
 
         low = np.rint(box[0] - slack * sides).clip(0, self.size - 1)
         bounds = np.array([low, np.rint(box[1] + slack * sides).clip(low + 1, self.size)])
-        near, far = in_cells(bounds)
+        near, far = corners = in_cells(bounds)
         window = np.array([np.floor(near) - MARGIN, np.ceil(far) + MARGIN]).clip(0, encoded.size).astype(int)
-        # The mean of the model's four guesses is better than the one that it trusts most.
-        logits = Image.fromarray(self._model.decode(encoded, in_cells(box), window.ravel()).mean(axis=0) + OFFSET)
-        source = ((in_cells(bounds) - window[0]) / (window[1] - window[0])).clip(0, 1) * logits.size
-        kept_size = np.minimum(np.ceil(2 * (source[1] - source[0])) + 1, bounds[1] - bounds[0]).astype(int)
-        kept = np.asarray(logits.resize(tuple(kept_size), Image.Resampling.BICUBIC, tuple(source.ravel())))
-        if kept.max() < 1:  # the model sees nothing there, so take the likelier half
-            kept = kept - np.median(kept) + 0.5
+        guesses = self._model.decode(encoded, in_cells(box), window.ravel())
+        guesses = _cut(guesses, (corners - window[0]) / (window[1] - window[0]), bounds[1] - bounds[0])
+        logits = _blended(guesses) + (CROP_OFFSET if is_small else OFFSET)
+        if logits.max() < 1:  # the model sees nothing there, so take the likelier half
+            logits += 0.5 - np.median(logits)
+        logits = -_without_specks(-_without_specks(logits))  # turned over, its specks are pinholes
         x1, y1, x2, y2 = map(int, bounds.ravel())
-        return Mask(*self.size.tolist(), (Patch.of(kept, (x1, y1, x2, y2)),))
+        return Mask(int(self.size[0]), int(self.size[1]), (Patch.of(logits, (x1, y1, x2, y2)),))
 
     @cached_property
     def _whole(self) -> Encoded:
@@ -68,8 +69,35 @@ class Segmenter:
         sides = box[1] - box[0]
         size = np.minimum(np.maximum(CONTEXT * np.sqrt(sides * sides.max()), SMALLEST_CROP), self.size)
         start = (box.mean(axis=0) - size / 2).clip(0, self.size - size)
-        return self._model.encode(self._picture(start, size, np.full(2, CROP)), is_crop=True), start, size
+        picture = self._picture(start, size, np.array(CROP if sides[0] > sides[1] else CROP[::-1]))
+        return self._model.encode(picture, is_crop=True), start, size
 
     def _picture(self, start: np.ndarray, size: np.ndarray, pixels: np.ndarray) -> Image.Image:
         source = (np.array([start, start + size]) / self.size).clip(0, 1) * self.image.size
         return self.image.resize(tuple(pixels), Image.Resampling.BICUBIC, tuple(source.ravel()), reducing_gap=2)
+
+
+def _cut(guesses: np.ndarray, shares: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The part between two corners, twice as fine so that resampling blurs little, but no finer than its pixels."""
+    source = shares.clip(0, 1) * guesses.shape[:0:-1]
+    size = np.minimum(np.ceil(2 * (source[1] - source[0])) + 1, pixels).astype(int)
+    images = map(Image.fromarray, guesses)
+    return np.array([each.resize(tuple(size), Image.Resampling.BICUBIC, tuple(source.ravel())) for each in images])
+
+
+def _blended(guesses: np.ndarray) -> np.ndarray:
+    """Their mean is better than any one. A guess counts the more, the less its outline depends on the threshold."""
+    stability = ((guesses > 1).sum(axis=(1, 2)) + 1) / ((guesses > -1).sum(axis=(1, 2)) + 10)
+    return np.average(guesses, axis=0, weights=stability**4)
+
+
+def _without_specks(logits: np.ndarray) -> np.ndarray:
+    """Drops each piece of which the model is nowhere sure, unless it is sure of none."""
+    inside, near, count = logits > 0, logits >= min(SURE, logits.max() / 2), -1
+    while count != (count := int(np.count_nonzero(near))):
+        near &= inside
+        near[1:] |= near[:-1]
+        near[:-1] |= near[1:]
+        near[:, 1:] |= near[:, :-1]
+        near[:, :-1] |= near[:, 1:]
+    return np.where(near, logits, np.minimum(logits, -1))  # well below 0, or enlarging would bring specks back

@@ -11,7 +11,7 @@ from deixis.errors import DeixisError
 from deixis.labelling.formats.label_export import Export, write_array
 from deixis.labelling.labels import Label, Labelled
 from deixis.masks.mask import Mask
-from deixis.masks.polygons import joined, polygons
+from deixis.masks.polygons import single_polygon
 from deixis.masks.rle import brush_rle
 from deixis.progress import tell
 from deixis.results import Box
@@ -74,10 +74,10 @@ def region(
     value: dict[str, Any]
     if not mask:
         corner, far = np.reshape(xyxy, (2, 2)) * percent
-        sides = np.round([*corner, *far - corner], 4).tolist()
+        sides = np.round([*corner, *far - corner], 6).tolist()
         value = dict(zip(("x", "y", "width", "height"), sides, strict=True), rotation=0)
     elif kind.startswith("polygon"):
-        value = {"points": (joined(polygons(mask)) * percent).round(4).tolist(), "closed": True}
+        value = {"points": (single_polygon(mask) * percent).round(4).tolist(), "closed": True}
     else:
         value = {"format": "rle", "rle": brush_rle(mask)}
     return {

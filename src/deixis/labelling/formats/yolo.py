@@ -10,7 +10,7 @@ from pathlib import Path
 
 from deixis.labelling.formats.label_export import Export, flat_name, portable, refusing_unreadable
 from deixis.labelling.labels import Label, Labelled
-from deixis.masks.polygons import joined, polygons
+from deixis.masks.polygons import single_polygon
 from deixis.media.folders import File, digest
 from deixis.progress import tell, track
 from deixis.storage import fingerprint
@@ -67,5 +67,5 @@ def _line(picture: Labelled, label: Label) -> str:
     shares = [(x1 + x2) / 2 / width, (y1 + y2) / 2 / height, (x2 - x1) / width, (y2 - y1) / height]
     if label.mask:
         # A quarter into a pixel names that pixel both to a reader that rounds and to one that truncates.
-        shares = [*((joined(polygons(label.mask, through_pixels=True)) + 0.25) / (width, height)).flat]
+        shares = [*((single_polygon(label.mask, through_pixels=True) + 0.25) / (width, height)).flat]
     return f"{label.class_id} {' '.join(f'{share:.6f}' for share in shares)}\n"

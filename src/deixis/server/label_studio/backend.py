@@ -151,7 +151,7 @@ async def _predict(
     reference = task.data.get(config.image_field)
     if not isinstance(reference, str):
         raise DeixisError(f"the task's data has no photo under {config.image_field!r}; check the labelling config.")
-    held = await _scene(service, studio, project, task.id, reference, config.needs_masks)
+    held = await _scene(service, studio, project, task.id, config.needs_masks, reference)
     answer = await service.phrases.run(lambda: service.model.find(held.scene, text, limit=None if plural else 1))
     if config.needs_masks:
         return await service.photos.run(lambda: _prediction(service.model.add_masks(answer, held.picture), config))
@@ -159,7 +159,7 @@ async def _predict(
 
 
 async def _scene(
-    service: Service, studio: LabelStudio, project: str, task_id: int | None, reference: str, with_picture: bool
+    service: Service, studio: LabelStudio, project: str, task_id: int | None, with_picture: bool, reference: str
 ) -> CachedScene:
     url = studio.locate(reference)
     key = service.scenes.id_for(json.dumps([project, task_id, str(url), with_picture]))
