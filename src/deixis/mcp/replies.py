@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mcp.server.mcpserver import Image as Attachment
@@ -15,15 +15,23 @@ from deixis.media.photos import read_photo
 from deixis.results import Match
 
 SIDE = 1024  # pixels; a vision model would shrink a much larger picture anyway
+MAX_BYTES = 600_000  # of a reply's pictures, so that in base64 it stays under a megabyte
 MAX_SHOWN = 6  # crops in a reply, or photos on a contact sheet
 
 
-def reply(result: dict[str, Any], remarks: Sequence[str], pictures: Iterable[Image.Image]) -> CallToolResult:
+def reply(result: dict[str, Any], remarks: Sequence[str], pictures: Sequence[Image.Image]) -> CallToolResult:
     """The JSON comes first as text too, since some clients show their model nothing else."""
     text = json.dumps(result, ensure_ascii=False)
     texts = [TextContent(text=sendable(each)) for each in (text, *remarks)]
-    images = [Attachment(data=encode(each, "JPEG", DRAWING), format="jpeg").to_image_content() for each in pictures]
+    images = [Attachment(data=each, format="jpeg").to_image_content() for each in _jpegs(pictures)]
     return CallToolResult(content=[*texts, *images], structured_content=json.loads(texts[0].text))
+
+
+def _jpegs(pictures: Sequence[Image.Image]) -> list[bytes]:
+    jpegs = [encode(each, "JPEG", DRAWING) for each in pictures]
+    if sum(map(len, jpegs)) <= MAX_BYTES:
+        return jpegs
+    return _jpegs([shrunk(each, math.ceil(0.8 * max(each.size))) for each in pictures])
 
 
 def sendable(text: str) -> str:
