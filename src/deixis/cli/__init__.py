@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from deixis.cli import evaluate, find, index, label, same, search, serve, study, train
+from deixis.cli import evaluate, find, index, label, mcp, same, search, serve, study, train
 from deixis.errors import DeixisError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ COMMANDS = (
     search.search,
     label.label,
     serve.serve,
+    mcp.mcp,
     find.prepare,
     train.train,
     evaluate.evaluate,
