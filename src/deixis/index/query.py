@@ -17,7 +17,7 @@ from deixis.language.vocabulary import is_english
 from deixis.language.word_classes import Kind, kind_of
 from deixis.model import Model
 
-SENTENCE_WORDS = 9
+SENTENCE_WORDS, NARRATED_WORDS = 9, 6
 CAPTION_WORDS, FOREIGN_CAPTION_WORDS = 6, 4
 # A text of the vocabulary that is more like the query is no rival to it. Scenes overlap more than things do.
 SYNONYM_LIKENESS, RELATED_SCENE_LIKENESS = 0.6, 0.45
@@ -30,7 +30,7 @@ class QueryKind(StrEnum):
 
     NAME = "name"  # "a penguin", "people eating"
     DESCRIPTION = "description"  # "the dog under the table"
-    SENTENCE = "sentence"  # a long one
+    SENTENCE = "sentence"  # a long one, or "a boy jumps into a pool"
     SCENE = "scene"  # "birthday party", or a few words of another language
     CAPTION = "caption"  # more words of either
 
@@ -97,8 +97,10 @@ def _names_a_scene(expression: Expression, embed: Callable[[str], np.ndarray]) -
 
 
 def _kind_of(expression: Expression) -> QueryKind:
-    if len(expression.words) >= SENTENCE_WORDS:
+    words = expression.words
+    is_narrated = (words[0] in ("a", "an") or expression.plural) and _SINGLING_OUT.isdisjoint(words)
+    if len(words) >= (NARRATED_WORDS if is_narrated else SENTENCE_WORDS):
         return QueryKind.SENTENCE
-    modifiers = set(expression.words).difference(expression.noun(expression.subject).split())
+    modifiers = set(words).difference(expression.noun(expression.subject).split())
     is_plain = len(expression.chunks) == 1 and modifiers.isdisjoint(_SINGLING_OUT | COLOURS)
     return QueryKind.NAME if is_plain else QueryKind.DESCRIPTION

@@ -11,8 +11,9 @@ from deixis.training.search.cases import COLLECTIONS, Case, Ranking, stacked
 
 RIDGE = 0.01
 MIN_ABSENT = 10  # queries, to learn from
-TURNED_AWAY = 0.02  # the share of queries with a match that may get nothing, where there are no absent ones
+TURNED_AWAY = 0.01  # the share of queries with a match that may get nothing, where there are no absent ones
 BEYOND_MARGIN = 0.01  # and of right photos that may lie too far below the best
+MIN_MARGIN = 4.6  # odds of 1 to 100. The short shortlists of the fit hold few of the right photos that lag
 
 
 def fit_weights(shortlist: Cues, cases: Sequence[Case]) -> Weights:
@@ -36,7 +37,7 @@ def fit_weights(shortlist: Cues, cases: Sequence[Case]) -> Weights:
         for case, tops in zip(cases, best, strict=True)
         for (_, rows), top in zip(case.collections, tops, strict=True)
     ]
-    margin = float(np.quantile(np.concatenate(lags), 1 - BEYOND_MARGIN))
+    margin = max(float(np.quantile(np.concatenate(lags), 1 - BEYOND_MARGIN)), MIN_MARGIN)
     return Weights(shortlist, score, dict(zip(sizes, floor.tolist(), strict=True)), margin)
 
 
