@@ -153,6 +153,7 @@ class Index:
         store = self._store.snapshot()  # before the model loads, which on first use means a download
         if text is not None:
             return self._searcher.by_text(store, text, expression, request)
+        assert like is not None
         card = store.card()
         return self._searcher.by_example(store, example_of(self._model_for(card), card.kind, like, box), request)
 

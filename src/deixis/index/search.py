@@ -43,7 +43,7 @@ class Searcher:
             raise DeixisError(
                 f"{text[:40]!r}: only the second encoder reads other languages; use English, or {way_out}."
             )
-        photos, count = self._photos(store, query and query.vector, request)
+        photos, count = self._photos(store, query.vector if query else None, request)
         hits = self._fused_hits(store, photos, count, query, request) if query else []
         rest = ~photos.has_vector if query else np.ones(len(photos.keys), bool)
         if expression and rest.any():
@@ -83,7 +83,10 @@ class Searcher:
         if not hits:
             return []
         floor = max(float(weighted(weights.floor, floor_cues(count))), hits[0].score - weights.margin)
-        hits = [replace(hit, answer=with_confidence(hit.answer, float(sigmoid(hit.score - floor)))) for hit in hits]
+        confidences = sigmoid(np.array([hit.score for hit in hits]) - floor).tolist()
+        hits = [
+            replace(hit, answer=with_confidence(hit.answer, own)) for hit, own in zip(hits, confidences, strict=True)
+        ]
         return [_keeping(hit, request) for hit in hits if hit.confidence >= request.least_confidence]
 
 

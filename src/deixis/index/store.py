@@ -142,8 +142,8 @@ class Store:
         """About the rows whose whole-photo vectors have the largest products with this one."""
 
         def search(table: Table) -> pa.Table:
-            query = table.search(vector, "vector").distance_type("dot").nprobes(PROBED_PARTITIONS).limit(count)
-            return query.select([*columns, "_distance"]).to_arrow()
+            query: Any = table.search(vector, "vector").limit(count)  # its annotation lacks the next two methods
+            return query.distance_type("dot").nprobes(PROBED_PARTITIONS).select([*columns, "_distance"]).to_arrow()
 
         return self._on_latest("read", search)
 

@@ -11,6 +11,7 @@ from deixis.training.search.cases import COLLECTIONS, Case, Ranking, stacked
 
 RIDGE = 0.01
 MIN_ABSENT = 10  # queries, to learn from
+ABSENT_WEIGHT = 2  # of all absent queries against all present ones, many of which have but one faint match
 TURNED_AWAY = 0.01  # the share of queries with a match that may get nothing, where there are no absent ones
 BEYOND_MARGIN = 0.01  # and of right photos that may lie too far below the best
 MIN_MARGIN = 4.6  # odds of 1 to 100. The short shortlists of the fit hold few of the right photos that lag
@@ -53,9 +54,9 @@ def _with_lookalikes(own: Ranking, absent: Sequence[Ranking]) -> Ranking:
 
 
 def _separating(best: np.ndarray, table: np.ndarray, is_present: np.ndarray) -> np.ndarray:
-    """Logistic regression on the best scores (queries, collections). Present and absent queries weigh the same."""
+    """Logistic regression on the best scores (queries, collections)."""
     signs = np.where(is_present, 1, -1)[:, None]
-    shares = np.where(is_present, 1 / is_present.sum(), 1 / (~is_present).sum())[:, None]
+    shares = np.where(is_present, 1 / is_present.sum(), ABSENT_WEIGHT / (~is_present).sum())[:, None]
 
     def loss(values: np.ndarray) -> float:
         return (shares * np.logaddexp(0, -signs * (values[0] * best - table @ values[1:]))).sum()
