@@ -1,10 +1,17 @@
+import hashlib
+import shutil
 import threading
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import httpx
 import pytest
+from PIL import Image
 
+import deixis
 from deixis.server.access import Access
 from deixis.server.app import create_app
 from deixis.server.running import address_of, listen, server_for
@@ -27,10 +34,10 @@ class Server:
 
 
 @contextmanager
-def running(model, token=None, names=(), **options):
+def running(model, token=None, names=(), port=0, **options):
     app = create_app(model, Access(token=token, names=names), **options)
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", port) as listener:
         url, uvicorn = address_of(listener), server_for(app)
         thread = threading.Thread(target=uvicorn.run, args=([listener],), daemon=True)
         thread.start()
@@ -44,10 +51,27 @@ def running(model, token=None, names=(), **options):
 
 
 @pytest.fixture(scope="session")
-def start_server(model):
-    """Starts a real server on a free port. It takes `token`, `names`, and the options of `create_app`."""
+def serving(model):
+    """A real server, as a context manager. It takes `token`, `names`, `port`, and the options of `create_app`.
+
+    Unless it is given a `model`, it sees each upload's bytes only once in all the tests.
+    """
+    remembering, scenes = copy(model), {}
+
+    def see(file):
+        file.seek(0)
+        if (key := hashlib.file_digest(file, "sha256").digest()) not in scenes:
+            scenes[key] = model.see(file)
+        return scenes[key]
+
+    remembering.see = see
+    return partial(running, model=remembering)
+
+
+@pytest.fixture(scope="session")
+def start_server(serving):
     with ExitStack() as servers:
-        yield lambda **options: servers.enter_context(running(model, **options))
+        yield lambda **options: servers.enter_context(serving(**options))
 
 
 @pytest.fixture(scope="session")
@@ -64,6 +88,31 @@ def scene(server, photos):
 def indexed_server(start_server, model, photos, tmp_path_factory):
     from deixis.index.core import Index
 
-    index = Index(tmp_path_factory.mktemp("served") / "index", model)
-    index.update(photos)
+    folder = tmp_path_factory.mktemp("served")
+    (folder / "photos").mkdir()
+    for name in "coffee.jpg", "chelsea.jpg":
+        shutil.copy(photos / name, folder / "photos")
+    # Larger than the server's picture of it.
+    Image.open(photos / "coffee.jpg").crop((60, 0, 600, 360)).resize((2400, 1600)).save(folder / "photos" / "large.jpg")
+    index = Index(folder / "index", model)
+    index.update(folder / "photos")
     return start_server(index=index)
+
+
+@pytest.fixture(scope="session")
+def indexed(indexed_server):
+    """The folder of its photos."""
+    return Path(indexed_server.service.index.location).parent / "photos"
+
+
+@pytest.fixture
+def label_run(model, indexed_server, indexed, tmp_path):
+    """Labels the indexed photos, and gives the export's path."""
+
+    def run(format, **options):
+        out, texts = tmp_path / f"labels.{format}", ["a cup", "a spoon", "a cat"]
+        index = indexed_server.service.index.location
+        deixis.label(indexed, texts, format=format, out=out, index=index, model=model, **options)
+        return out
+
+    return run

@@ -1,3 +1,4 @@
+import base64
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image
 
 from deixis.explaining import describe
+from deixis.masks.cutout import as_png
 
 
 def saved(image, kind, **options):
@@ -58,6 +60,61 @@ def test_the_one_shot_call_gives_the_same_answer_and_keeps_nothing(server, scene
     assert once == server.client.post(f"{scene}/find", json=question).json()
     assert overlap(once["matches"][0]["xyxy"], things["spoon"]) > 0.5
     assert len(server.service.scenes.held) == held
+
+
+def test_a_photo_in_base64_or_a_form_may_bring_its_phrases(server, scene, photos):
+    jpeg, texts = (photos / "coffee.jpg").read_bytes(), ["the spoon", "a zebra"]
+    expected = [server.client.post(f"{scene}/find", json={"text": text}).json() for text in texts]
+    assert server.client.post(f"{scene}/find", json={"texts": texts}).json() == expected
+    assert (
+        server.client.post("/api/find", files={"photo": ("coffee.jpg", jpeg)}, data={"texts": texts}).json() == expected
+    )
+    for photo in base64.encodebytes(jpeg).decode(), f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}":
+        body = {"photo": photo, "name": "coffee.jpg"}
+        assert server.client.post("/api/find", json=body | {"texts": texts}).json() == expected
+    assert server.client.post("/api/find", json=body | {"text": texts[0]}).json() == expected[0]
+    url = server.client.post("/api/scenes", json=body).headers["location"]
+    assert server.client.post(f"{url}/find", json={"texts": texts}).json() == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ('{"photo": "photos/coffee.jpg"}', 422, "no path or web address is opened"),
+        ('{"photo": "é"}', 422, "is not base64"),
+        ('{"photo": "YWJj", "name": "a.jpg"}', 422, "a.jpg: not a picture"),
+        ('{"photo": "YWJj", "size": 3}', 422, "size: extra inputs"),
+        ("[]", 422, "has no photo"),
+        ('{"photo": ', 422, "not JSON"),
+        ("[" * 100_000, 422, "not JSON"),
+        ("[" + "[]," * 100_000, 413, "far more than a photo"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_photo_in_json_is_refused_with_its_cause(server, body, status, cause):
+    response = server.client.post("/api/scenes", content=body, headers={"Content-Type": "application/json"})
+    assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
+
+
+def test_masks_and_cut_outs_are_the_librarys_and_come_from_the_upload(server, model, coffee, photos):
+    file = str(photos / "chelsea.jpg"), (photos / "coffee.jpg").read_bytes()  # its name must never be opened
+    answer, question = model.find(coffee, "the spoon", masks=True), {"text": "the spoon", "masks": True}
+    url = server.upload(file)
+    for reply in (
+        server.client.post(f"{url}/find", json=question),
+        server.client.post("/api/find", files={"photo": file}, data=question),
+    ):
+        assert reply.json()["matches"] == answer.to_dict()["matches"]
+    assert server.client.post(f"{url}/cutout", json={"text": "the spoon"}).content == as_png(answer.cutout())
+    assert "is not there" in server.client.post(f"{url}/cutout", json={"text": "a zebra"}).json()["detail"]
+
+
+def test_large_files_push_out_only_each_other(start_server, photos):
+    small, padded = start_server(cache_bytes=2**21), (photos / "coffee.jpg").read_bytes().ljust(2**20, b"\0")
+    first, _ = (small.upload(("padded.jpg", padded)) for _ in range(2))
+    assert small.client.post(f"{first}/find", json={"text": "the cup"}).json()["matches"]
+    refusal = small.client.post(f"{first}/find", json={"text": "the cup", "masks": True})
+    assert refusal.status_code == 404 and "upload the photo again" in refusal.json()["detail"]
 
 
 def test_further_keys_come_only_on_request(server, scene, model, coffee):
@@ -114,9 +171,12 @@ def test_a_cache_smaller_than_a_scene_still_holds_the_newest(start_server, photo
     assert [tiny.client.get(each).status_code for each in scenes] == [404, 200]
 
 
-def test_answers_are_the_same_among_other_clients(server, scene, photos):
+def test_answers_are_the_same_among_other_clients(start_server, model, photos):
+    server = start_server(model=model)
+    scene = server.upload(photos / "coffee.jpg")
+
     def ask(job):
-        url = server.upload(photos / "coffee.jpg") if job % 8 == 0 else scene
+        url = server.upload(photos / "coffee.jpg") if job % 12 == 0 else scene
         text = ["the cup", "the spoon right of the cup", "a zebra"][job % 3]
         return server.client.post(f"{url}/find", json={"text": text, "closest": True}).json()
 
@@ -131,7 +191,9 @@ def test_answers_are_the_same_among_other_clients(server, scene, photos):
         ("find", '{"text": "  "}', "is empty"),
         ("find", '{"text": "\\u732b"}', "outside the Latin script"),
         ("find", json.dumps({"text": "cup " * 201}), "201 words"),
-        ("find", "{}", "text: field required"),
+        ("find", "{}", "needs either text or texts"),
+        ("find", '{"text": "a cup", "texts": ["a cup"]}', "needs either text or texts"),
+        ("find", '{"texts": []}', "texts: list should have at least 1"),
         ("find", "", "the body: field required"),
         ("find", '{"text": 3}', "text: input should be a valid string"),
         ("find", '{"text": "cup", "min_confidence": NaN}', "min_confidence: "),

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from deixis.server import intake, queues
-from deixis.server.intake import JSON_BYTES, MIB, PHOTO_BYTES
+from deixis.server.intake import ENCODED_BYTES, JSON_BYTES, MIB, PHOTO_BYTES
 from deixis.server.service import UPLOADS
 
 FORM = "multipart/form-data; boundary=edge"
@@ -44,6 +44,7 @@ def wait_for(condition):
     [
         ("/api/scenes", FORM, PHOTO_BYTES),
         ("/api/find", FORM, PHOTO_BYTES),
+        ("/api/find", "application/json", ENCODED_BYTES),
         ("/api/search", "application/json", JSON_BYTES),
     ],
 )
@@ -72,9 +73,9 @@ def test_a_photo_may_have_exactly_64_mib(server, photos):
     assert response.json()["detail"].startswith("padded.jpg: is over the limit of 64 MiB")
 
 
-def test_phrases_are_answered_while_uploads_fill_their_queue(server, scene, model, coffee, monkeypatch):
+def test_phrases_are_answered_while_uploads_fill_their_queue(server, scene, coffee, monkeypatch):
     released = threading.Event()
-    monkeypatch.setattr(model, "see", lambda file: released.wait() and coffee)
+    monkeypatch.setattr(server.service.model, "see", lambda file: released.wait() and coffee)
     with ThreadPoolExecutor(UPLOADS) as clients:
         try:
             waiting = [clients.submit(server.upload, ("a.jpg", b"any")) for _ in range(UPLOADS)]

@@ -55,10 +55,11 @@ def test_no_request_gets_a_server_error(whole, operations, photos):
 def test_full_replies_match_the_document(whole, operations, photos):
     scene_id = whole.upload(photos / "coffee.jpg").rpartition("/")[2]
     bodies = {
-        "find": {"text": "the cup", "closest": True, "explain": True},
+        "find": {"text": "the cup", "closest": True, "explain": True, "masks": True},
         "same": {"first": "a cup", "second": "a zebra"},
         "group": {"texts": ["a cup", "a zebra"]},
         "search": {"text": "a cup", "links": True},
+        "like_scene": {"links": True},
     }
     named = {operation.definition.raw["operationId"]: operation for operation in operations}
     for name, body in bodies.items():

@@ -1,6 +1,7 @@
 import io
 import shutil
 
+import pytest
 from PIL import Image
 
 from deixis.index.core import Index
@@ -13,20 +14,32 @@ def search(server, text, **options):
 def test_the_hits_are_the_indexs_own(indexed_server):
     index = indexed_server.service.index
     assert indexed_server.client.get("/api/health").json()["index"]
-    assert search(indexed_server, "a cup")[0]["image"].endswith("coffee.jpg")
+    assert search(indexed_server, "a cup")[0]["image"].endswith(("coffee.jpg", "large.jpg"))
     for options in ({"limit": 20}, {"limit": 3, "min_confidence": 0}):
         assert search(indexed_server, "a cup", **options) == [hit.to_dict() for hit in index.search("a cup", **options)]
     assert "is empty" in search(indexed_server, "")["detail"]
 
 
 def test_a_hit_links_to_its_picture_and_opens_as_a_scene(indexed_server):
-    client, hit = indexed_server.client, search(indexed_server, "a cup", links=True)[0]
-    assert Image.open(io.BytesIO(client.get(hit["picture"]).content)).size == (600, 400)
+    client, hit = indexed_server.client, search(indexed_server, "a cat", links=True)[0]
+    assert Image.open(io.BytesIO(client.get(hit["picture"]).content)).size == (451, 300)
     scene = client.post(hit["open"]).json()
-    answer = client.post(f"/api/scenes/{scene['id']}/find", json={"text": "a cup"}).json()
+    answer = client.post(f"/api/scenes/{scene['id']}/find", json={"text": "a cat"}).json()
     answer["matches"][0]["confidence"] = hit["matches"][0]["confidence"]  # a hit's speaks of the whole photo
     assert answer.items() <= hit.items()
-    assert Image.open(io.BytesIO(client.get(scene["picture"]).content)).size == (600, 400)
+    assert Image.open(io.BytesIO(client.get(scene["picture"]).content)).size == (451, 300)
+
+
+def test_more_like_a_hit_or_an_upload_and_a_hits_cut_out(indexed_server, photos, things, overlap):
+    client = indexed_server.client
+    [hit] = [each for each in search(indexed_server, "a cup", links=True) if each["image"].endswith("large.jpg")]
+    box = hit["matches"][0]["xyxy"]
+    [other] = client.post(hit["similar"], json={"box": box, "limit": 1}).json()
+    assert other["image"].endswith("coffee.jpg") and overlap(other["matches"][0]["xyxy"], things["cup"]) > 0.5
+    [cat] = client.post(f"{indexed_server.upload(photos / 'chelsea.jpg')}/similar", json={}).json()
+    assert cat["image"].endswith("chelsea.jpg") and cat["matches"][0]["label"] == "whole photo"
+    cutout = client.post(f"{client.post(hit['open']).headers['location']}/cutout", json={"text": "a cup"})
+    assert Image.open(io.BytesIO(cutout.content)).width == pytest.approx(box[2] - box[0], rel=0.15)
 
 
 def test_only_the_indexed_photos_are_served(start_server, model, photos, tmp_path):

@@ -37,6 +37,9 @@ def test_what_cannot_be_served_is_refused(server, tmp_path, monkeypatch, model):
         ({"host": "0.0.0.0"}, "needs a token"),
         ({"port": httpx.URL(server.url).port}, "choose another --host or --port"),
         ({"index": str(tmp_path / "none")}, "deixis index FOLDER"),
+        ({"images": tmp_path}, "for --review alone"),
+        ({"review": tmp_path / "none.json"}, "none.json: cannot be read"),
+        ({"review": tmp_path}, "data.yaml: cannot be read"),
     ]:
         with pytest.raises(DeixisError, match=cause):
             serve(**{"port": 0} | options)

@@ -1,43 +1,63 @@
 """The routes that see a photo and ask about it. Each reply is what the command prints with `--json`."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, File, Response, UploadFile
+from fastapi import APIRouter, Depends, Response
 
+from deixis.answer import Answer
 from deixis.explaining import describe
 from deixis.language import parse
-from deixis.model import Model
+from deixis.masks.cutout import as_png
 from deixis.server import response_models
-from deixis.server.intake import PHOTO_BYTES, JsonRoute, UploadRoute, too_large
+from deixis.server.intake import JsonRoute, UploadRoute
 from deixis.server.replies import Json
-from deixis.server.request_models import Find, FindOnce, Grouping, Same, Upload
-from deixis.server.scenes import CachedScene, see_file
+from deixis.server.request_models import Cutout, Find, FindOnce, Grouping, Same, Upload
+from deixis.server.scenes import CachedScene, Original, see_file
 from deixis.server.service import Service, Serving
+from deixis.server.uploads import documented, reading
 from deixis.vision.scene import Scene
+
+Answers = response_models.Answer | list[response_models.Answer]
 
 uploads = APIRouter(route_class=UploadRoute)
 scenes = APIRouter(prefix="/scenes/{scene_id}", route_class=JsonRoute)
 
 
-@uploads.post("/scenes", response_model=response_models.Scene, status_code=201)
-async def upload(form: Annotated[Upload, File()], service: Serving) -> Json:
+@uploads.post("/scenes", response_model=response_models.Scene, status_code=201, openapi_extra=documented(Upload))
+async def upload(body: Annotated[Upload, Depends(reading(Upload))], service: Serving) -> Json:
     """See a photo. This is the slow step, done once; its id then serves any number of phrases."""
-    return created(service, await _see(service, form.photo, with_picture=form.picture))
+    see = partial(see_file, service.model, body.photo.file, body.name, with_picture=body.picture)
+    return created(service, *await service.photos.run(lambda: (see(), Original.of(body.photo.file))))
 
 
-@uploads.post("/find", response_model=response_models.Answer)
-async def find_once(form: Annotated[FindOnce, File()], service: Serving) -> Json:
-    """See a photo and find one thing in it. Nothing is kept."""
-    await service.phrases.run(lambda: parse(form.text))  # bad text is refused before the slow step
-    held = await _see(service, form.photo)
-    return await service.phrases.run(lambda: _found(service.model, held.scene, form))
+@uploads.post("/find", response_model=Answers, openapi_extra=documented(FindOnce))
+async def find_once(body: Annotated[FindOnce, Depends(reading(FindOnce))], service: Serving) -> Json:
+    """See a photo, and find one thing in it or several. Nothing is kept."""
+    await service.phrases.run(lambda: [*map(parse, body.phrases)])  # bad text is refused before the slow step
+    held = await service.photos.run(lambda: see_file(service.model, body.photo.file, body.name))
+    return await _found(service, held.scene, body, Original(lambda: body.photo.file) if body.masks else None)
 
 
-@scenes.post("/find", response_model=response_models.Answer)
+@scenes.post("/find", response_model=Answers)
 async def find(scene_id: str, body: Find, service: Serving) -> Json:
     """Point at what the text describes. When it is not there, `matches` is empty."""
     scene = service.scenes.get(scene_id).scene
-    return await service.phrases.run(lambda: _found(service.model, scene, body))
+    return await _found(service, scene, body, service.scenes.original(scene_id) if body.masks else None)
+
+
+@scenes.post("/cutout", response_class=Response, responses=response_models.PNG)
+async def cutout(scene_id: str, body: Cutout, service: Serving) -> Response:
+    """What the text describes, at full resolution on a transparent ground."""
+    scene, original, model = service.scenes.get(scene_id).scene, service.scenes.original(scene_id), service.model
+
+    def cut() -> bytes:
+        answer = model.find(scene, body.text, limit=body.limit, min_confidence=body.min_confidence)
+        photo = original.read()
+        return as_png(model.add_masks(answer, photo).cutout(photo))
+
+    return Response(await service.photos.run(cut), media_type="image/png")
 
 
 @scenes.post("/same", response_model=response_models.Comparison)
@@ -73,31 +93,32 @@ async def picture(scene_id: str, service: Serving) -> Response:
 
 @scenes.delete("", status_code=204)
 async def forget(scene_id: str, service: Serving) -> None:
-    """Drop the scene and its picture now."""
-    service.scenes.get(scene_id)
-    del service.scenes.held[scene_id]
+    """Drop the scene and its photo now."""
+    service.scenes.forget(scene_id)
 
 
-def created(service: Service, held: CachedScene) -> Json:
-    scene_id = service.scenes.add(held)
+def created(service: Service, held: CachedScene, original: Original) -> Json:
+    scene_id = service.scenes.add(held, original)
     return Json(_summary(scene_id, held.scene), 201, {"Location": f"/api/scenes/{scene_id}"})
 
 
-async def _see(service: Service, photo: UploadFile, *, with_picture: bool = False) -> CachedScene:
-    name = photo.filename or None
-    if (photo.size or 0) > PHOTO_BYTES:
-        raise too_large(name or "the photo", PHOTO_BYTES)
-    return await service.photos.run(lambda: see_file(service.model, photo.file, name, with_picture=with_picture))
+async def _found(service: Service, scene: Scene, body: Find, to_mask: Original | None) -> Json:
+    model, pool = service.model, service.batches if body.texts else service.phrases
+    find_each = partial(model.find_each, scene, body.phrases, limit=body.limit, min_confidence=body.min_confidence)
+    if to_mask is None:
+        return await pool.run(lambda: _reply(find_each(), body))
+    answers = await pool.run(find_each)
+    return await service.photos.run(lambda: _reply([model.add_masks(each, to_mask.read()) for each in answers], body))
 
 
-def _found(model: Model, scene: Scene, body: Find) -> Json:
-    answer = model.find(scene, body.text, limit=None if body.all else 1, min_confidence=body.min_confidence)
-    found = answer.to_dict()
-    if body.closest:
-        found |= {"closest": answer.closest and answer.closest.to_dict(), "ambiguous": answer.ambiguous}
-    if body.explain:
-        found["explanation"] = describe(answer)
-    return Json(found)
+def _reply(answers: Sequence[Answer], body: Find) -> Json:
+    replies = [answer.to_dict() for answer in answers]
+    for answer, found in zip(answers, replies, strict=True):
+        if body.closest:
+            found |= {"closest": answer.closest and answer.closest.to_dict(), "ambiguous": answer.ambiguous}
+        if body.explain:
+            found["explanation"] = describe(answer)
+    return Json(replies if body.texts else replies[0])
 
 
 def _summary(scene_id: str, scene: Scene) -> dict[str, Any]:

@@ -9,8 +9,9 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
+from deixis.labelling.review.session import Review
 from deixis.model import Model
-from deixis.server import api, response_models, searching
+from deixis.server import api, response_models, reviewing, searching
 from deixis.server.access import Access, AccessMiddleware
 from deixis.server.intake import MIB
 from deixis.server.label_studio import backend
@@ -31,6 +32,7 @@ def create_app(
     access: Access,
     *,
     index: "Index | None" = None,
+    review: Review | None = None,
     label_studio: LabelStudio | None = None,
     cache_bytes: int = 256 * MIB,
 ) -> FastAPI:
@@ -44,7 +46,7 @@ def create_app(
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = Service(model, access, index, cache_bytes)
+    app.state.service = Service(model, access, index, review, cache_bytes)
     app.add_middleware(AccessMiddleware, access=access)
     explain_refusals(app)
     # This only tells the docs of the token. The routes' class checks it, before the body is read.
@@ -52,6 +54,8 @@ def create_app(
     for router in (api.uploads, api.scenes, searching.router):
         app.include_router(router, prefix="/api", tags=["API"], dependencies=documented)
     app.include_router(public, prefix="/api", tags=["API"])
+    # These serve the page alone, and may change with it.
+    app.include_router(reviewing.router, prefix="/api", include_in_schema=False)
     if label_studio:
         app.state.label_studio = label_studio
         app.include_router(backend.router, tags=["Label Studio"], dependencies=documented)
@@ -63,8 +67,8 @@ def create_app(
 @public.get("/health", response_model=response_models.Health)
 async def health(request: Request, service: Serving) -> Json:
     """Needs no token."""
-    offers = {"index": service.index is not None, "token_required": service.access.token is not None}
-    return Json({"status": "ok", "version": request.app.version} | offers)
+    offers = {"index": service.index, "review": service.review, "token_required": service.access.token}
+    return Json({"status": "ok", "version": request.app.version} | {key: bool(each) for key, each in offers.items()})
 
 
 def _add_page(app: FastAPI) -> None:

@@ -13,8 +13,9 @@ from starlette.types import Message
 MIB = 2**20
 PHOTO_BYTES = 64 * MIB
 JSON_BYTES = 4 * MIB
-FIELD_BYTES = 2**17
-FIELDS = 8
+OPTION_BYTES = 2**17  # all that may come with a photo
+ENCODED_BYTES = 90 * MIB  # the largest photo in base64, with line breaks
+FORM, JSON = "multipart/form-data", "application/json"
 SILENT_SECONDS = 30
 ADVANCE_BYTES = 2**14  # a body that brings less than this counts as silent, or a trickle would last for ever
 
@@ -41,30 +42,35 @@ class JsonRoute(APIRoute):
 
     async def take_in(self, request: Request, handle: Handler) -> Response:
         if self.body_field:
-            _check_type(request, "application/json", """curl --json '{"text": "the mug"}'""")
+            _check_type(request, [JSON], """curl --json '{"text": "the mug"}'""")
         return await handle(_limited(request, "the body", self.most_bytes, {}))
 
 
 class UploadRoute(JsonRoute):
-    """Admits a form with one photo, while there is a slot for it. Beyond 1 MiB the photo waits on disk."""
+    """Admits a body with one photo, while there is a slot for it."""
 
     async def take_in(self, request: Request, handle: Handler) -> Response:
-        _check_type(request, "multipart/form-data", "curl -F photo=@FILE")
+        _check_type(request, [FORM, JSON], "curl -F photo=@FILE")
         slots = request.app.state.service.uploads
-        request = _limited(request, "the photo", PHOTO_BYTES + FIELD_BYTES, slots.awaited)
+        is_form = content_type(request) == FORM
+        limit = ("the photo", PHOTO_BYTES + OPTION_BYTES) if is_form else ("the photo in base64", ENCODED_BYTES)
+        request = _limited(request, *limit, slots.awaited)
         await slots.make_room()
         with slots:
             try:
-                async with request.form(max_files=1, max_fields=FIELDS, max_part_size=FIELD_BYTES):
-                    return await handle(request)
+                return await handle(request)
             except ClientDisconnect:
                 raise HTTPException(400, "the upload was cut short; send it again.") from None
 
 
-def _check_type(request: Request, expected: str, example: str) -> None:
-    given = request.headers.get("content-type", "").partition(";")[0].strip()
-    if given.lower() != expected:
-        raise HTTPException(415, f"Content-Type is {given[:80] or 'missing'}; send {expected}, as in: {example}")
+def content_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _check_type(request: Request, expected: list[str], example: str) -> None:
+    if (given := content_type(request)) not in expected:
+        wanted = " or ".join(expected)
+        raise HTTPException(415, f"Content-Type is {given[:80] or 'missing'}; send {wanted}, as in: {example}")
 
 
 def _limited(request: Request, what: str, most_bytes: int, awaited: dict[asyncio.Timeout, float]) -> Request:

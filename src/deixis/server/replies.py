@@ -47,4 +47,5 @@ def _fault(fault: dict[str, Any]) -> str:
     field = ".".join(map(str, fault["loc"][1:]))[:80] or "the body"
     if "Expected UploadFile" in fault["msg"]:
         return f"{field}: is text, not a file, and no path or web address is opened; send it as in curl -F photo=@FILE"
-    return f"{field}: {fault['msg'][0].lower()}{fault['msg'][1:]}"
+    cause = fault["msg"].removeprefix("Value error, ")
+    return f"{field}: {cause[0].lower()}{cause[1:]}"

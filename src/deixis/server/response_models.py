@@ -21,6 +21,8 @@ class Health(ResponseBody):
     version: str
     index: bool
     """Whether there is an index to search."""
+    review: bool
+    """Whether there is a label run to review."""
     token_required: bool
 
 
@@ -38,11 +40,19 @@ class Scene(Photo):
     """Where to GET the photo as an upright JPEG."""
 
 
+class RunLengths(ResponseBody):
+    size: tuple[int, int]
+    """Height and width."""
+    counts: str
+
+
 class Match(ResponseBody):
     xyxy: tuple[float, float, float, float]
     """In pixels of the upright photo."""
     confidence: float
     label: str
+    mask: NotRequired[RunLengths]
+    """In COCO's compressed form."""
     index: NotRequired[int | None]
     """Which of the scene's regions; from same and group only."""
 
@@ -90,6 +100,8 @@ class Hit(Matches):
     """Where to GET the photo or frame as an upright JPEG."""
     open: NotRequired[str]
     """Where to POST to get it as a scene."""
+    similar: NotRequired[str]
+    """Where to POST for more like it."""
 
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -97,3 +109,4 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
     503: {"model": Refusal, "description": "Busy: try again after the seconds in Retry-After"},
 }
 JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
+PNG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/png": {}}}}

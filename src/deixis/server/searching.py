@@ -1,18 +1,22 @@
 """The routes of the index. A request names a photo only by the index's own key, never by a path."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Path, Response
 from starlette.exceptions import HTTPException
 
 from deixis.errors import DeixisError
+from deixis.index.hit import Hit
 from deixis.server import response_models
 from deixis.server.api import created
 from deixis.server.intake import JsonRoute
 from deixis.server.replies import Json
-from deixis.server.request_models import Search
-from deixis.server.scenes import PICTURE_SIDE, CachedScene, as_jpeg, pixels_for
+from deixis.server.request_models import Listing, Search, Similar
+from deixis.server.scenes import PICTURE_SIDE, CachedScene, Original, as_jpeg, pixels_for
 from deixis.server.service import Service, Serving
+from deixis.vision.scene import Scene
 
 if TYPE_CHECKING:
     from deixis.index.core import Index
@@ -29,7 +33,20 @@ async def search(body: Search, service: Serving) -> Json:
     """The photos and video frames of the index that hold what the text describes, best first."""
     index = _index(service)
     hits = await service.batches.run(lambda: index.search(body.text, body.limit, body.min_confidence))
-    return Json([hit.to_dict() | (_links(hit.key) if body.links else {}) for hit in hits])
+    return _listed(hits, body)
+
+
+@router.post("/scenes/{scene_id}/similar", response_model=list[response_models.Hit])
+async def like_scene(scene_id: str, body: Similar, service: Serving) -> Json:
+    """The index's photos that are like this one, or that hold a thing like the one in the box."""
+    scene = service.scenes.get(scene_id).scene
+    return await _similar(service, lambda: scene, body)
+
+
+@router.post("/hits/{key}/similar", response_model=list[response_models.Hit])
+async def like_hit(key: Key, body: Similar, service: Serving) -> Json:
+    """More like a hit, which is itself left out."""
+    return await _similar(service, partial(_index(service).scene, key), body, key)
 
 
 @router.get("/hits/{key}/picture", response_class=Response, responses=response_models.JPEG)
@@ -47,7 +64,7 @@ async def open_hit(key: Key, service: Serving) -> Json:
     def read() -> CachedScene:
         return CachedScene(picture=_picture(index, key, PICTURE_SIDE), scene=index.scene(key))
 
-    return created(service, await service.photos.run(read))
+    return created(service, await service.photos.run(read), Original(lambda: index.picture(key)))
 
 
 def _index(service: Service) -> "Index":
@@ -56,8 +73,15 @@ def _index(service: Service) -> "Index":
     return service.index
 
 
-def _links(key: str) -> dict[str, str]:
-    return {"picture": f"/api/hits/{key}/picture", "open": f"/api/hits/{key}/open"}
+async def _similar(service: Service, scene: Callable[[], Scene], body: Similar, own_key: str = "") -> Json:
+    search = partial(_index(service).search, None, body.limit + bool(own_key), body.min_confidence, box=body.box)
+    hits = await service.batches.run(lambda: search(like=scene()))
+    return _listed([hit for hit in hits if hit.key != own_key][: body.limit], body)
+
+
+def _listed(hits: Iterable[Hit], body: Listing) -> Json:
+    links = ("picture", "open", "similar") if body.links else ()
+    return Json([hit.to_dict() | {name: f"/api/hits/{hit.key}/{name}" for name in links} for hit in hits])
 
 
 def _picture(index: "Index", key: str, side: int) -> bytes:

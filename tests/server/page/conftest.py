@@ -1,19 +1,29 @@
 import re
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 
+from deixis.datasets import read_examples
 
-@pytest.fixture(scope="module")
-def browser():
-    """For one module only: while Playwright runs, no other test could start an event loop."""
+TIMEOUT_MS = 15_000
+
+
+@pytest.fixture(scope="package")
+def driver():
+    """Not for the whole session: while Playwright runs, no other test could start an event loop."""
     playwright = pytest.importorskip("playwright.sync_api")
+    playwright.expect.set_options(timeout=TIMEOUT_MS)
+    with playwright.sync_playwright() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="package")
+def browser(driver):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs the browser `chromium`: apt-get install chromium")
-    playwright.expect.set_options(timeout=60_000)
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+    return driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 class Visit:
@@ -24,10 +34,24 @@ class Visit:
 
     def settle(self):
         """Waits until no photo is opening and no question is unanswered."""
-        self.page.locator("#looking:not([hidden]), [aria-busy=true]").first.wait_for(state="detached")
+        self.page.locator("#looking:visible, [aria-busy=true]").first.wait_for(state="detached")
 
     def type(self, text, field="#text"):
         self.page.fill(field, text)
+        self.settle()
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+        self.settle()
+
+    def search(self, text):
+        self.view("Search")
+        self.page.fill("#query", text)
+        self.page.press("#query", "Enter")
+        self.settle()
+
+    def reload(self):
+        self.page.reload()
         self.settle()
 
     def view(self, name):
@@ -52,6 +76,43 @@ class Visit:
         self.page.evaluate(script, [how, content.decode("latin-1"), name])
         self.settle()
 
+    def on_screen(self, x, y, size):
+        frame = self.page.locator("#photo").bounding_box()
+        return frame["x"] + x / size[0] * frame["width"], frame["y"] + y / size[1] * frame["height"]
+
+    def drag(self, box, size):
+        self.page.mouse.move(*self.on_screen(*box[2:], size))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.on_screen(*box[:2], size), steps=2)
+        self.page.mouse.up()
+
+    def correct(self, text):
+        self.type(text)
+        self.page.click("#correct")
+        self.page.locator("#correcting").wait_for()
+
+    def finish(self, button="Save"):
+        self.press(button)
+        self.page.locator("#correcting").wait_for(state="hidden")
+
+    def downloaded(self, folder):
+        """The corrections as `deixis train` reads them, by text."""
+        self.view("Corrections")
+        with self.page.expect_download() as download:
+            self.page.click("#download")
+        with zipfile.ZipFile(download.value.path()) as archive:
+            archive.extractall(folder)
+        examples = list(read_examples(folder / "corrections.jsonl", check=True))
+        assert set((folder / "photos").iterdir()) == {example.image for example in examples}
+        assert len({example.text for example in examples}) == len(examples)
+        return {example.text: example for example in examples}
+
+    def second_tab(self):
+        other = Visit(self.page.context.new_page())
+        other.page.goto(self.page.url)
+        other.settle()
+        return other
+
     def boxes(self, size):
         """The boxes as they lie on the screen, in pixels of a photo of this size, by their captions less any figure."""
         frame = self.page.locator("#photo").bounding_box()
@@ -70,10 +131,10 @@ def visit(browser, server):
     """Opens the page. Any request to another origin, script error or breach of the CSP fails the test."""
     contexts, faults = [], []
 
-    def open_page(at=server, fragment="", wait=True, **options):
-        contexts.append(browser.new_context(reduced_motion="reduce", **options))
+    def open_page(at=server, fragment="", wait=True, using=browser, **options):
+        contexts.append(using.new_context(**{"reduced_motion": "reduce"} | options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(TIMEOUT_MS)
         own = (f"{at.url}/", f"blob:{at.url}/")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.on("pageerror", lambda error: faults.append(error.stack))

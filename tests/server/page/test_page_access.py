@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -48,9 +50,11 @@ def test_by_keyboard_alone(visit):
 
     tab_to("#correct", "Shift+Tab")
     press("Enter")
+    expect(page.locator("#correcting-title")).to_be_focused()
     press("Escape")
     expect(page.locator("#correct")).to_be_focused()
     press("Enter")
+    expect(page.locator("#correcting-title")).to_be_focused()
     tab_to("#candidates input")
     press("ArrowRight")
     tab_to("#corners input")
@@ -66,16 +70,16 @@ def test_by_keyboard_alone(visit):
     tab_to("#download")
     with page.expect_download() as download:
         press("Enter")
-    assert download.value.suggested_filename == "corrections.zip"
+    assert download.value.suggested_filename.startswith("corrections-")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_every_view_fits_a_phone_and_can_be_read(visit, scheme):
-    tab = visit(viewport={"width": 340, "height": 700}, has_touch=True, color_scheme=scheme)
+@pytest.mark.parametrize(("scheme", "width", "height"), [("light", 340, 700), ("dark", 844, 390)])
+def test_every_view_fits_a_phone_and_can_be_read(visit, scheme, width, height):
+    tab = visit(viewport={"width": width, "height": height}, has_touch=True, color_scheme=scheme)
     page = tab.page
 
     def check():
-        assert page.evaluate("document.documentElement.scrollWidth") == 340
+        assert page.evaluate("document.documentElement.scrollWidth") == width
         pairs = luminances(page) + 0.05
         assert (pairs.max(axis=1) / pairs.min(axis=1)).min() >= 4.5
         assert (pairs[0, 1] > 0.5) == (scheme == "light")
@@ -85,14 +89,36 @@ def test_every_view_fits_a_phone_and_can_be_read(visit, scheme):
     tab.type(f"the helmet next to the {'very' * 14} large flag behind the woman")
     check()
     page.tap("#next-step")
-    page.locator(".meter").last.scroll_into_view_if_needed()
+    page.locator(".tiles label").last.scroll_into_view_if_needed()
     expect(page.locator("#photo")).to_be_in_viewport(ratio=0.99)
     check()
     page.tap("#correct")
-    page.tap("#photo", position={"x": 230, "y": 260}, force=True)
+    for part in "#save-correction", "#photo":
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    page.touchscreen.tap(*tab.on_screen(400, 450, (512, 512)))
     check()
     page.tap("#save-correction")
     expect(page.locator("#correction-count")).to_have_text("1")
     for view in "Compare", "Group", "Search", "Corrections":
         tab.view(view)
         check()
+
+
+def test_in_firefox(visit, driver, photos, things):
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("needs the browser Firefox: apt-get install firefox-esr")
+    unemulated = dict.fromkeys(["reduced_motion", "color_scheme", "forced_colors", "contrast"], "null")  # it cannot
+    tab = visit(using=driver.firefox.launch(channel="moz-firefox", executable_path=path), **unemulated)
+    tab.hand_over("drop", (photos / "coffee.jpg").read_bytes())
+    tab.page.check("#masks")
+    tab.type("the spoon on the saucer")
+    assert tab.page.inner_text("#verdict").startswith("Found") and tab.page.is_visible("#mask-layer")
+    tab.press("Walk through it")
+    assert tab.page.locator("#overlay .arrow").count()
+    tab.correct("the cup")
+    tab.drag(things["saucer"], (600, 400))
+    tab.reload()
+    assert tab.boxes((600, 400)) == {"the cup": pytest.approx(things["saucer"], abs=2)}
+    tab.finish()
+    tab.view("Corrections")
+    expect(tab.page.locator("#correction-list img")).to_have_js_property("naturalWidth", 600)

@@ -2,7 +2,7 @@
 
 import { pause } from "./latest.js";
 import { notify } from "./notice.js";
-import { askForToken, token } from "./token.js";
+import { replaceToken, token } from "./token.js";
 
 const MOST_WAITS = 30;
 
@@ -13,23 +13,23 @@ export class Refusal extends Error {
   }
 }
 
-export const get = (url, signal) => request(url, { signal }, "json");
-
-export const getPicture = (url, signal) => request(url, { signal }, "blob");
+/** A reply is parsed if it is JSON, and is otherwise a Blob. */
+export const get = (url, signal) => request(url, { signal });
 
 /** The body is a form, or else anything that JSON can hold. */
 export function post(url, body, signal) {
   const asJson = body && !(body instanceof FormData);
   const content = asJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
-  return request(url, { method: "POST", signal, ...content }, "json");
+  return request(url, { method: "POST", signal, ...content });
 }
 
-async function request(url, options, kind) {
+async function request(url, options) {
   for (let waits = 0; ; ) {
     const sent = token();
     const response = await send(url, options, sent);
     if (response.ok) {
-      const content = await response[kind]();
+      const isJson = response.headers.get("Content-Type") === "application/json";
+      const content = await (isJson ? response.json() : response.blob());
       options.signal.throwIfAborted();
       return content;
     }
@@ -37,7 +37,9 @@ async function request(url, options, kind) {
       const seconds = Number(response.headers.get("Retry-After")) || 1;
       notify("The server is busy. Trying again…", seconds + 0.5);
       await pause(seconds, options.signal);
-    } else if (response.status !== 401 || !(token() !== sent || (await askForToken()))) {
+    } else if (response.status === 401) {
+      if (token() === sent && !(await replaceToken())) throw new Refusal("This server needs its token.", 401);
+    } else {
       const { detail } = await response.json().catch(() => ({}));
       throw new Refusal(detail ?? `The server answered with status ${response.status}.`, response.status);
     }

@@ -1,13 +1,16 @@
-// The ways to bring a photo: an example, the file picker, a drop and a paste.
+// The ways to bring a photo: an example, the file picker, a drop, a paste, and a reload.
 
-import { getPicture } from "./api.js";
+import { get } from "./api.js";
 import { openPhoto } from "./desk.js";
-import { byId, element, fill } from "./dom.js";
+import { button, byId, element, fill } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
+import { recall, recallPhoto, remember, rememberPhoto } from "./memory.js";
 import { notify } from "./notice.js";
 import { Photo } from "./photo.js";
 
-let suggested = {}; // the text that an example put in each field, by the field's id
+// What a file manager or a browser puts beside a copied picture: its address or its path.
+const ADDRESS = /^(\w+:\/\/|\/|[a-z]:\\)/i;
+const suggested = recall("suggested") ?? {}; // the text that an example put in each field, by the field's id
 
 export function offerPhotos() {
   fill(byId("examples"), EXAMPLES.map(exampleButton));
@@ -16,37 +19,78 @@ export function offerPhotos() {
     openFirst(target.files);
     target.value = ""; // so that the same file can be chosen again
   };
-  document.addEventListener("paste", (event) => {
-    if (!event.clipboardData.files.length) return;
-    event.preventDefault();
-    openFirst(event.clipboardData.files);
-  });
+  document.addEventListener("paste", paste);
   acceptDrops();
-  openExample(EXAMPLES[0]);
+  const source = recallPhoto().catch(() => null);
+  open(source.then((kept) => kept ?? { example: EXAMPLES[0].file }));
 }
 
-/** Opens a photo of the user's own, and takes away the texts that were about an example. */
-export function openOwn(open) {
-  if (!byId("stage").checkVisibility()) location.hash = "find";
-  const onOpen = () => {
-    for (const [id, text] of Object.entries(suggested)) if (byId(id).value === text) byId(id).value = "";
-    suggested = {};
-    markExample(null);
+/** Opens a {file} or a {hit} of the user's own. `text` goes into Find's field, once the photo is there. */
+export function openSource(source, text) {
+  if (text || !byId("pick").checkVisibility()) location.hash = "find";
+  open(source, () => {
+    if (text) byId("text").value = text;
     byId("text").focus({ preventScroll: true });
-  };
-  openPhoto(open, { onOpen });
+  });
 }
 
-/** Puts a text in Find's field that outlasts the next change of photo. */
-export function keepText(text) {
-  delete suggested.text;
-  byId("text").value = text;
+function open(source, onOpen) {
+  let example, hit;
+  const read = async (signal) => {
+    const given = await source;
+    [example, hit] = [EXAMPLES.find(({ file }) => file === given.example), given.hit];
+    if (hit) return Photo.fromHit(hit, signal);
+    const file = given.file ?? new File([await get(`examples/${given.example}`, signal)], given.example);
+    return Photo.fromFile(file, signal);
+  };
+  openPhoto(read, (photo) => {
+    photo.credit = example?.credit;
+    const kept = example ? { example: example.file } : hit ? { hit } : { file: new File([photo.original], photo.name) };
+    rememberPhoto(kept).catch(() => notify("The browser has no room for this photo, so a reload will drop it."));
+    suggest(example);
+    onOpen?.();
+  });
+}
+
+/** Swaps one example's texts for the next one's, or for none. What the user typed stays. */
+function suggest(example) {
+  const [first, second] = example?.compare ?? [];
+  const texts = { text: example?.find[0], first, second, phrases: example?.group.join("\n") };
+  const isSameExample = example && suggested.example === example.file;
+  for (const [id, text = ""] of isSameExample ? [] : Object.entries(texts)) {
+    if (["", suggested[id]].includes(byId(id).value)) byId(id).value = text;
+    suggested[id] = text;
+  }
+  remember("suggested", Object.assign(suggested, { example: example?.file }));
+  [...byId("examples").children].forEach((each, index) => (each.ariaPressed = EXAMPLES[index] === example));
+  fill(byId("suggestions"), example && [...example.find, example.absent].map(suggestion));
+}
+
+function suggestion(text) {
+  return button(text, {}, () => {
+    byId("text").value = text;
+    remember("suggested", Object.assign(suggested, { text }));
+    byId("find-form").requestSubmit();
+  });
+}
+
+/** A spreadsheet's cell or a document's text comes with a picture of itself, which is not what is meant. */
+function paste(event) {
+  const { files } = event.clipboardData;
+  const text = event.clipboardData.getData("text/plain").trim();
+  if (!files.length) return;
+  if (!text || ADDRESS.test(text) || text.split(/[\r\n]/).includes(files[0].name)) {
+    event.preventDefault();
+    openFirst(files);
+  } else if (!event.target.matches?.("input, textarea")) {
+    [...document.querySelectorAll("[type=text], textarea")].find((field) => field.checkVisibility())?.focus();
+  }
 }
 
 function openFirst([file, ...others]) {
   if (!file) return;
   if (others.length) notify(`One photo at a time: opening ${file.name}.`);
-  openOwn((signal) => Photo.fromFile(file, signal));
+  openSource({ file });
 }
 
 function acceptDrops() {
@@ -64,31 +108,7 @@ function acceptDrops() {
   });
 }
 
-function exampleButton(example) {
-  const picture = element("img", { src: `examples/${example.file}`, alt: `Example: ${example.title}` });
-  return element("button", { type: "button", title: example.title, onclick: () => openExample(example) }, picture);
-}
-
-function openExample(example) {
-  const [first, second] = example.compare;
-  suggested = { text: example.find[0], first, second, phrases: example.group.join("\n") };
-  for (const [id, text] of Object.entries(suggested)) byId(id).value = text;
-  const open = async (signal) => {
-    const bytes = await getPicture(`examples/${example.file}`, signal);
-    return Photo.fromFile(new File([bytes], example.file), signal);
-  };
-  openPhoto(open, { credit: example.credit, onOpen: () => markExample(example) });
-}
-
-function markExample(example) {
-  [...byId("examples").children].forEach((button, index) => (button.ariaPressed = EXAMPLES[index] === example));
-  fill(byId("suggestions"), example?.find.slice(1).map(suggestion));
-}
-
-function suggestion(text) {
-  const onclick = () => {
-    byId("text").value = suggested.text = text;
-    byId("find-form").requestSubmit();
-  };
-  return element("button", { type: "button", onclick }, text);
+function exampleButton({ file, title }) {
+  const picture = element("img", { src: `examples/${file}`, alt: `Example: ${title}` });
+  return button(picture, { title }, () => open({ example: file }));
 }

@@ -8,11 +8,13 @@ export function comparisonCard({ phrases, same, probability, matches, gates }, c
     chunk(phrase, colours[index]),
     !matches[index] && element("span", { className: "muted" }, " (not there)"),
   ]);
-  const headline = same ? "The same thing." : "Different things.";
+  const isEven = percent(probability) === "50%"; // one figure never gets two verdicts
+  const decided = same ? ["The same thing.", " = "] : ["Different things.", " ≠ "];
+  const [headline, sign] = isEven ? ["Cannot tell.", " ? "] : decided;
   return element(
     "div",
     { className: "card" },
-    element("p", { className: "expression" }, first, same ? " = " : " ≠ ", second),
+    element("p", { className: "expression" }, first, sign, second),
     element("p", { className: "verdict" }, verdict(headline, `${percent(probability)} likely to name one thing.`)),
     element("h3", {}, "How far each gate opened"),
     meter("Language gate", gates.language),

@@ -1,41 +1,38 @@
 // The photo that Find, Compare and Group work on.
 
-import { byId, say } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { Latest } from "./latest.js";
-import * as stage from "./stage.js";
+import { mayPass, problem } from "./problem.js";
 
 const opening = new Latest();
 let photo = null;
-let isOpening = false;
+let isAwaited = false;
 
 /** Sends "change" when a photo begins to open, and again when that ends. */
 export const desk = new EventTarget();
 
-/** Null while there is none to ask about. */
-export const currentPhoto = () => (isOpening ? null : photo);
+/** Null while another is awaited, so that no answer about this one is taken for an answer about that. */
+export const currentPhoto = () => (isAwaited ? null : photo);
 
-/** `open` takes a signal and gives a Photo. If it fails, the photo before stays. */
-export function openPhoto(open, { credit, onOpen } = {}) {
-  say(byId("photo-problem"), "");
-  setOpening(true);
+/** `open` takes a signal and gives a Photo. One that may yet open stays awaited until the user dismisses it. */
+export function openPhoto(open, onOpen) {
+  set(true);
   opening.run(
     async (signal) => {
       const opened = await open(signal);
       photo?.close();
       photo = opened;
-      stage.setPhoto(photo, credit ?? photo.name);
-      onOpen?.();
-      setOpening(false);
+      onOpen(photo);
+      set(false);
     },
-    (error) => {
-      say(byId("photo-problem"), error.message);
-      setOpening(false);
-    },
+    (error) => set(mayPass(error), problem(error, () => openPhoto(open, onOpen), () => set(false))),
   );
 }
 
-function setOpening(value) {
-  isOpening = value;
-  byId("looking").hidden = !value;
+function set(awaited, failure) {
+  isAwaited = awaited;
+  fill(byId("photo-problem"), failure);
+  byId("photo-problem").hidden = !failure;
+  byId("looking").hidden = !awaited || Boolean(failure);
   desk.dispatchEvent(new Event("change"));
 }

@@ -26,3 +26,17 @@ export function say(node, text) {
   node.textContent = text ?? "";
   node.hidden = !text;
 }
+
+export const button = (text, properties, onclick) =>
+  element("button", { type: "button", ...properties, onclick }, text);
+
+/** A handler that ignores the second click of a double click, which may land on what the first one put there. */
+export const single = (action) => (event) => event.detail > 1 || action(event);
+
+let downloadUrl;
+
+export function download(blob, name) {
+  URL.revokeObjectURL(downloadUrl);
+  downloadUrl = URL.createObjectURL(blob);
+  element("a", { href: downloadUrl, download: name }).click();
+}

@@ -1,6 +1,7 @@
 // A photo and its scene. The server may forget a scene at any time, so a photo can always make it again.
 
-import { getPicture, post } from "./api.js";
+import { get, post, Refusal } from "./api.js";
+import { crc32 } from "./zip.js";
 
 const MOST_BYTES = 64 * 2 ** 20;
 const MOST_RENEWALS = 3;
@@ -12,9 +13,9 @@ export class Photo {
 
   /** The bytes are copied, since the file may have changed or gone by the time they are needed again. */
   static async fromFile(file, signal) {
-    if (file.size > MOST_BYTES) throw new Error(`${file.name}: is over 64 MiB; save a smaller copy.`);
+    if (file.size > MOST_BYTES) throw new Refusal(`${file.name}: is over 64 MiB; save a smaller copy.`, 413);
     const bytes = await file.arrayBuffer().catch(() => {
-      throw new Error(`${file.name}: cannot be read; choose a photo's file.`);
+      throw new Refusal(`${file.name}: cannot be read; choose a photo's file.`, 422);
     });
     const original = new Blob([bytes]);
     const form = new FormData();
@@ -47,8 +48,10 @@ export class Photo {
     signal.addEventListener("abort", abandon);
     this.picture = await this.#withScene(({ width, height, picture }) => {
       Object.assign(this, { width, height });
-      return getPicture(picture, signal);
+      return get(picture, signal);
     });
+    this.id = `${await crc32(this.picture)} ${this.width}`;
+    signal.throwIfAborted();
     signal.removeEventListener("abort", abandon);
     this.url = URL.createObjectURL(this.picture);
     return this;

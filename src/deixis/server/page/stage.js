@@ -2,29 +2,37 @@
 
 import { giveShape, place } from "./boxes.js";
 import { byId, element, fill } from "./dom.js";
+import { paintMasks } from "./masks.js";
 import { drawOverlay } from "./overlay.js";
 
+const LEAST_DRAG = 6; // screen pixels; less is a click
 const frame = byId("frame");
 const drawn = new Map(); // by key, so that a box glides to its next place
 let photo = null;
+let pointer = null;
 let shown = { marks: [] };
 
 new ResizeObserver(draw).observe(frame);
 
-export function setPhoto(opened, caption) {
-  photo = opened;
-  Object.assign(byId("photo"), { src: photo.url, alt: `The photo ${photo.name}` });
-  byId("credit").textContent = caption;
-  giveShape(frame, photo).hidden = false;
+/** A photo is {url, name, width, height, credit}. Without one, the last stays faintly, and nothing is drawn. */
+export function setPhoto(next) {
+  if (next === photo) return;
+  photo = next;
+  frame.classList.toggle("stale", !photo);
+  byId("credit").textContent = photo ? (photo.credit ?? photo.name) : "";
+  if (photo) {
+    Object.assign(byId("photo"), { src: photo.url, alt: `The photo ${photo.name}` });
+    giveShape(frame, photo).hidden = false;
+  }
   show([]);
 }
 
 /**
- * A mark is {key, text, colour, kind} with a box `xyxy`, or with a `point` for a caption alone.
+ * A mark is {key, text, colour, kind} with a box `xyxy` and maybe a `mask`, or with a `point` for a caption alone.
  * The overlay is what `drawOverlay` takes.
  */
 export function show(marks, overlay) {
-  shown = { marks, overlay };
+  shown = { marks: photo ? marks : [], overlay };
   pointAt(null);
   draw();
 }
@@ -34,8 +42,28 @@ export function pointAt(xyxy) {
   if (xyxy) place(byId("pointed"), xyxy, photo);
 }
 
+/** `onDrag` takes a box and `onClick` a point. Null gives the pointer back. */
+export function takePointer(handlers) {
+  pointer = handlers;
+  frame.classList.toggle("drawing", Boolean(pointer));
+}
+
+frame.onpointerdown = (down) => {
+  if (!pointer || down.button) return;
+  const [x0, y0] = pointOf(down);
+  let isDrag = false;
+  frame.setPointerCapture(down.pointerId);
+  frame.onpointermove = (move) => {
+    isDrag ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > LEAST_DRAG;
+    const [x, y] = pointOf(move);
+    if (isDrag) pointer?.onDrag([Math.min(x0, x), Math.min(y0, y), Math.max(x0, x), Math.max(y0, y)]);
+  };
+  frame.onpointerup = () => isDrag || pointer?.onClick?.([x0, y0]);
+  frame.onlostpointercapture = () => (frame.onpointermove = frame.onpointerup = null);
+};
+
 /** Where a pointer event is, in whole pixels within the photo. */
-export function pointOf({ clientX, clientY }) {
+function pointOf({ clientX, clientY }) {
   const { left, top, width, height } = frame.getBoundingClientRect();
   const along = (share, side) => Math.round(side * Math.min(Math.max(share, 0), 1));
   return [along((clientX - left) / width, photo.width), along((clientY - top) / height, photo.height)];
@@ -43,7 +71,8 @@ export function pointOf({ clientX, clientY }) {
 
 function draw() {
   if (!frame.clientWidth) return;
-  const scale = frame.clientWidth / photo.width;
+  const scale = frame.clientWidth / photo?.width;
+  paintMasks(byId("mask-layer"), shown.marks.filter((mark) => mark.mask), scale);
   fill(byId("overlay"), shown.overlay && drawOverlay(shown.overlay, scale));
   const wanted = new Set(shown.marks.map((mark) => mark.key));
   for (const [key, node] of drawn) {

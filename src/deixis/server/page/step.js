@@ -16,7 +16,8 @@ export function showStep(photo, answer, step) {
   const { regions, chunks } = answer;
   const on = { active: step.active, ...step.gates };
   const subject = chunks[step.subject];
-  const intoSubject = step.edges.filter((edge) => edge.to === subject.region);
+  const edges = step.edges.filter((edge) => !edge.same_object); // one object's regions explain nothing to each other
+  const intoSubject = edges.filter((edge) => edge.to === subject.region);
   const caption = muted();
   const isOn = (gate, region) => on[gate].includes(region);
   const order = [...regions.keys()].sort(
@@ -37,7 +38,7 @@ export function showStep(photo, answer, step) {
   function showGate(gate) {
     order.forEach((region, place) => sheet.children[place].classList.toggle("off", !isOn(gate, region)));
     caption.textContent = GATES[gate][1];
-    stage.show(marksOf(answer, step, intoSubject), overlayOf(regions, step, intoSubject, on[gate]));
+    stage.show(marksOf(answer, step, intoSubject), overlayOf(regions, step, edges, intoSubject, on[gate]));
   }
 
   const choices = Object.entries(GATES).map(([gate, [title]]) => {
@@ -47,20 +48,21 @@ export function showStep(photo, answer, step) {
   });
   fill(
     byId("step-detail"),
+    element("p", { className: "conclusion" }, step.conclusion),
     element("h3", {}, `Which of the ${regions.length} regions stay on`),
     element("div", { className: "segments", role: "radiogroup", ariaLabel: "Gate" }, choices),
     sheet,
     caption,
-    element("h3", {}, `What ${answer.matches.length ? "" : "the closest to "}“${subject.text}” drew on`),
+    element("h3", {}, `What ${answer.matches.length ? "" : "the closest to "}“${subject.text}” paid attention to`),
     intoSubject.map((edge) => edgeRow(photo, regions[edge.from], edge, step.colour)),
-    !intoSubject.length && muted(subject.region === null ? "It has no region." : "No edge led into its region."),
-    step.edges.length > intoSubject.length && muted("White arrows are the strongest edges into other regions."),
+    !intoSubject.length && muted(subject.region === null ? "It has no region." : "No other object."),
+    edges.length > intoSubject.length && muted("White arrows are the strongest edges into other regions."),
   );
   showGate("active");
 }
 
 function edgeRow(photo, region, edge, colour) {
-  const row = meter([crop(photo, region.xyxy), region.label], edge.weight, colour);
+  const row = meter([crop(photo, region.xyxy), edge.name], edge.weight, colour);
   row.onpointerenter = () => stage.pointAt(region.xyxy);
   row.onpointerleave = () => stage.pointAt(null);
   return row;
@@ -73,19 +75,19 @@ function marksOf({ chunks, regions, matches }, step, intoSubject) {
     const mark = { key: role === "subject" ? "subject 0" : `chunk ${index}`, xyxy: regions[region].xyxy, text, colour };
     return matches.length ? mark : { ...mark, text: `closest to: ${text}`, kind: "doubtful" };
   });
-  const weights = intoSubject.map(({ from, to, weight, curve }) => {
-    const text = `${regions[from].label} ${percent(weight)}`;
+  const weights = intoSubject.map(({ from, to, name, weight, curve }) => {
+    const text = `${name} ${percent(weight)}`;
     return { key: `edge ${from} ${to}`, point: curve[0], text, colour: step.colour, kind: "edge" };
   });
   return [...boxes, ...weights];
 }
 
-function overlayOf(regions, step, intoSubject, outlined) {
+function overlayOf(regions, step, edges, intoSubject, outlined) {
   const heaviest = Math.max(...step.weights);
   return {
     lights: step.active.map((region) => ({ xyxy: regions[region].xyxy, share: step.weights[region] / heaviest })),
     outlines: outlined.map((region) => regions[region].xyxy),
-    arrows: step.edges.map((edge) => {
+    arrows: edges.map((edge) => {
       const strong = { width: 1.5 + 4.5 * edge.weight, colour: step.colour };
       return { curve: edge.curve, ...(intoSubject.includes(edge) ? strong : { width: 1, colour: "#ffffffb0" }) };
     }),

@@ -31,8 +31,8 @@ export function startStepper(photo, answer, drawAnswer) {
 
 function chances({ presence, closest, matches }) {
   const there = meter("It is there at all", presence, colour(0));
-  if (!matches.length) return [there, muted("That chance is too low to give a box.")];
-  const which = matches.length > 1 ? "the best box" : "this box";
-  const fits = meter(`If so, ${which} fits`, closest.confidence / presence, colour(0));
+  if (!closest || !presence) return [there];
+  const which = ["the closest box", "this box"][matches.length] ?? "the best box";
+  const fits = meter(`If so, ${which} fits`, Math.min(closest.confidence / presence, 1), colour(0));
   return [there, fits, muted("The confidence is these two chances multiplied.")];
 }

@@ -1,50 +1,40 @@
 // Corrections and their photos, kept in the browser so that closing the tab loses none.
 
+import { database } from "./database.js";
+
 const FORMAT = 1;
-let database;
+const transact = database("deixis corrections", FORMAT, { rows: { keyPath: ["image", "text"] }, photos: {} });
+const tabs = new BroadcastChannel("deixis corrections");
 
-/** A row is {image, text, boxes, name, width, height}. A later one replaces one with the same image and text. */
-export const putRow = (row, photo) =>
-  transact("readwrite", (rows, photos) => {
-    rows.put(row);
-    photos.put(photo, row.image);
+/** Sends "change" after a change in any tab. */
+export const changes = new EventTarget();
+const announce = () => changes.dispatchEvent(new Event("change"));
+tabs.onmessage = announce;
+
+/**
+ * Takes rows out and puts entries in, all or nothing. A photo goes with its last row.
+ * An entry is a `row` {image, text, boxes, name, width, height} with its `photo` {file, picture}.
+ */
+export async function replace(removed, added = []) {
+  await transact("readwrite", (rows, photos) => {
+    for (const { image, text } of removed) rows.delete([image, text]);
+    for (const { row, photo } of added) {
+      rows.put(row);
+      photos.put(photo, row.image);
+    }
+    for (const { image } of removed) {
+      rows.count(IDBKeyRange.bound([image], [image, []])).onsuccess = ({ target }) => {
+        if (!target.result) photos.delete(image);
+      };
+    }
   });
+  tabs.postMessage(null);
+  announce();
+}
 
-/** A photo goes with its last row. */
-export const removeRow = ({ image, text }) =>
-  transact("readwrite", (rows, photos) => {
-    rows.delete([image, text]);
-    rows.count(IDBKeyRange.bound([image], [image, []])).onsuccess = ({ target }) => {
-      if (!target.result) photos.delete(image);
-    };
-  });
-
-export const removeAll = () => transact("readwrite", (...stores) => stores.forEach((store) => store.clear()));
-
-/** The rows, and a Map of their photos by image. */
-export async function readAll() {
+export async function entries() {
   const requests = await transact("readonly", (rows, photos) => [rows.getAll(), photos.getAllKeys(), photos.getAll()]);
   const [rows, images, blobs] = requests.map((request) => request.result);
-  return { rows, photos: new Map(images.map((image, index) => [image, blobs[index]])) };
-}
-
-async function transact(mode, use) {
-  const transaction = (await (database ??= open())).transaction(["rows", "photos"], mode);
-  const result = use(transaction.objectStore("rows"), transaction.objectStore("photos"));
-  return new Promise((resolve, reject) => {
-    transaction.oncomplete = () => resolve(result);
-    transaction.onabort = () => reject(transaction.error);
-  });
-}
-
-function open() {
-  return new Promise((resolve, reject) => {
-    const request = indexedDB.open("deixis corrections", FORMAT);
-    request.onupgradeneeded = () => {
-      request.result.createObjectStore("rows", { keyPath: ["image", "text"] });
-      request.result.createObjectStore("photos");
-    };
-    request.onsuccess = () => resolve(request.result);
-    request.onerror = () => reject(request.error);
-  });
+  const photos = new Map(images.map((image, index) => [image, blobs[index]]));
+  return rows.map((row) => ({ row, photo: photos.get(row.image) }));
 }

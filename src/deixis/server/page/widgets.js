@@ -3,9 +3,11 @@
 import { element } from "./dom.js";
 
 const COLOURS = 6;
+const GOLDEN_ANGLE = 137.508; // degrees; its multiples never meet
 
-/** The colours of `deixis.drawing.PALETTE`. */
-export const colour = (index) => `var(--palette-${index % COLOURS})`;
+/** The colours of `deixis.drawing.PALETTE`, and after them ever new ones. */
+export const colour = (index) =>
+  index < COLOURS ? `var(--palette-${index})` : `hsl(${index * GOLDEN_ANGLE} ${index % 2 ? "45% 68%" : "90% 86%"})`;
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
