@@ -17,9 +17,24 @@ if TYPE_CHECKING:
     from deixis.model import Model, load
     from deixis.paraphrase.results import Comparison, Group
     from deixis.results import Match, Trace
+    from deixis.tracking.results import TrackedFrame, TrackedMatch
     from deixis.vision.scene import Scene
 
-__all__ = ["Answer", "Comparison", "DeixisError", "Group", "Index", "Match", "Model", "Scene", "Trace", "label", "load"]
+__all__ = [
+    "Answer",
+    "Comparison",
+    "DeixisError",
+    "Group",
+    "Index",
+    "Match",
+    "Model",
+    "Scene",
+    "Trace",
+    "TrackedFrame",
+    "TrackedMatch",
+    "label",
+    "load",
+]
 
 # ONNX Runtime's official builds and the Hugging Face client report to their makers, unless these are set first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -36,6 +51,8 @@ _HOMES = {
     "Group": "paraphrase.results",
     "Index": "index.core",
     "label": "labelling.run",
+    "TrackedFrame": "tracking.results",
+    "TrackedMatch": "tracking.results",
     "Scene": "vision.scene",
 }
 

@@ -42,12 +42,14 @@ class Mark:
     mask: Mask | None = None
 
 
-def draw_marks(image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequence[Mark]]) -> Image.Image:
+def draw_marks(
+    image: Image.Image, frame: tuple[int, int], groups: Sequence[Sequence[Mark]], min_side: int = MIN_SIDE
+) -> Image.Image:
     """Each group gets one colour. Boxes are in pixels of `frame`, whose shape the picture takes."""
-    scale = max(*image.size, MIN_SIDE) / max(frame)
+    scale = max(*image.size, min_side) / max(frame)
     canvas = image.resize((max(round(frame[0] * scale), 1), max(round(frame[1] * scale), 1)))
     pen = ImageDraw.Draw(canvas)
-    unit = min(max(canvas.size), max(8 * min(canvas.size), MIN_SIDE)) / MIN_SIDE  # captions must fit in a panorama
+    unit = max(min(max(canvas.size), 8 * min(canvas.size)), MIN_SIDE) / MIN_SIDE  # captions must fit in a panorama
     marks = [(mark, mark.colour or colour) for group, colour in zip(groups, cycle(PALETTE)) for mark in group]
     for mark, colour in marks:
         if mark.mask:

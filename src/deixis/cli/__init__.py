@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from deixis.cli import evaluate, find, index, label, mcp, same, search, serve, study, train
+from deixis.cli import evaluate, find, index, label, mcp, same, search, serve, study, track, train
 from deixis.errors import DeixisError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 COMMANDS = (
     find.find,
+    track.track,
     find.parse,
     same.same,
     same.group,

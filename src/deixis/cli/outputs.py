@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from pathlib import Path
 
 from deixis.answer import Answer, cutout_of
@@ -11,6 +11,7 @@ from deixis.errors import DeixisError
 from deixis.explaining import describe, draw_figure
 from deixis.masks.cutout import as_png, is_cutout
 from deixis.media.photos import read_photo
+from deixis.media.video import container_of
 from deixis.progress import tell
 from deixis.storage import Guard, among, descriptor, is_stream, real_path
 from deixis.vision.scene import Scene
@@ -20,6 +21,9 @@ MOST_FIGURES = 8  # more would not fit in the 16,383 rows of a WebP file
 
 def check_photo(photo: Path, draw: Path | None, overwrite: bool) -> Guard:
     """Bad input is refused before the model loads, which on first use means a download."""
+    with suppress(OSError, ValueError):  # reading the photo says what is wrong
+        if photo.is_file() and container_of(photo):
+            raise DeixisError(f"{photo}: is a video; follow a thing through it with `deixis track`.")
     read_photo(photo, min_pixels=1)
     guard = Guard(overwrite, {"the photo itself": among([photo])})
     if draw:

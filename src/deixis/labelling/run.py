@@ -21,6 +21,7 @@ from deixis.labelling.formats.label_export import Export
 from deixis.labelling.journal import Journal, open_journal, settings_in
 from deixis.labelling.labeller import IndexedFile, Labeller
 from deixis.labelling.output import in_index, in_listing
+from deixis.labelling.tracks import follow_labels
 from deixis.media.folders import File, Skipped, no_photos, walk
 from deixis.model import Model, load
 from deixis.progress import tell, track
@@ -66,6 +67,7 @@ def label(
     draw: Place | None = None,
     overwrite: bool = False,
     every: float | None = None,
+    track_ids: bool = False,
     exclude: Sequence[str] = (),
     image_url: str | None = None,
     index: Place | None = None,
@@ -84,6 +86,7 @@ def label(
         draw: A folder for each picture with its boxes. It may stand in for `out`.
         overwrite: Replace the files that are in the way. A photo of the folder or of the index is never replaced.
         every: Take videos too, one frame in this many seconds.
+        track_ids: Give each thing in a video one id, by following it through the frames in between.
         exclude: Globs of files and subfolders to leave out.
         image_url: Where Label Studio finds the folder, if not among its local files.
         index: The index to take scenes from. By default the usual one, if there is one.
@@ -96,6 +99,10 @@ def label(
     cluster.check_address(ray)
     if image_url is not None and format != "label-studio":
         raise DeixisError("--image-url is for --format label-studio alone; leave it out.")
+    if track_ids and every is None:
+        raise DeixisError("--track-ids is for videos; add --every SECONDS to take their frames.")
+    if track_ids and format == "yolo":
+        raise DeixisError("--format yolo holds no track ids; choose coco, csv or label-studio.")
     masks = masks or polygons
     if masks and format == "csv":
         raise DeixisError("--format csv holds no masks; choose coco, yolo or label-studio, or leave --masks out.")
@@ -137,7 +144,8 @@ def label(
         skipped, from_index = _label_files(journal, labeller, loaded, stored, files, sample or len(files), ray)
         skipped = sorted([*listing.skipped, *skipped], key=lambda each: each.path)
         if pictures := len(journal):
-            destination.write(Export(listing.folder, [each.name for each in specs], journal, image_url, polygons))
+            ids = follow_labels(loaded, listing.folder, journal) if track_ids else None
+            destination.write(Export(listing.folder, [each.name for each in specs], journal, image_url, polygons, ids))
         counts = Counter(label.class_id for picture in journal for label in picture.labels)
     destination.finish()
     if not pictures:

@@ -33,8 +33,8 @@ def _images(export: Export) -> Iterator[dict[str, Any]]:
 
 
 def _annotations(export: Export) -> Iterator[dict[str, Any]]:
-    labels = ((number, label) for number, picture in enumerate(export.pictures, 1) for label in picture.labels)
-    for number, (image_id, (class_id, confidence, (x1, y1, x2, y2), mask)) in enumerate(labels, 1):
+    labels = ((number, *each) for number, picture in enumerate(export.pictures, 1) for each in export.tracked(picture))
+    for number, (image_id, (class_id, confidence, (x1, y1, x2, y2), mask), track_id) in enumerate(labels, 1):
         yield {
             "id": number,
             "image_id": image_id,
@@ -44,6 +44,7 @@ def _annotations(export: Export) -> Iterator[dict[str, Any]]:
             "iscrowd": 0,
             "segmentation": [],
             "score": confidence,
+            **({"track_id": track_id} if track_id else {}),
         } | (_segmentation(mask, export.polygons) if mask else {})
 
 

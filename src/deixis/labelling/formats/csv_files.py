@@ -18,12 +18,13 @@ NUMBER = re.compile(r"(?!(0|[1-9]\d{0,10})$)(?=.*\d)[\d\s.,:/%$()eE+-]+$")
 
 def write_csv(export: Export, out: Path) -> None:
     """A row for each box, and one with empty cells for each picture that has none."""
+    has_ids = export.track_ids is not None
     rows = (
-        _picture_cells(picture) + _label_cells(export, label)
+        _picture_cells(picture) + _label_cells(export, label) + (track_id,) * has_ids
         for picture in export.pictures
-        for label in picture.labels or (None,)
+        for label, track_id in (export.tracked(picture) if picture.labels else [(None, None)])
     )
-    _write(export, out, PICTURE + LABEL, rows)
+    _write(export, out, PICTURE + LABEL + ("track_id",) * has_ids, rows)
 
 
 def write_review(export: Export, out: Path) -> None:

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -14,7 +14,7 @@ from PIL import Image
 from deixis.drawing import DRAWING, Mark, draw_marks, encode, photo_suffix, picture_format
 from deixis.errors import DeixisError
 from deixis.labelling.journal import Journal
-from deixis.labelling.labels import Labelled
+from deixis.labelling.labels import Label, Labelled
 from deixis.labelling.sources import with_sources
 from deixis.media.folders import unreadable
 from deixis.media.photos import read_photo
@@ -37,10 +37,18 @@ class Export:
     image_url: str | None = None
     polygons: bool = False
     """Whether masks become polygons, in a format that also holds pixels."""
+    track_ids: Mapping[tuple[str, int], Sequence[int]] | None = None
+    """By path and frame, if they were asked for."""
     converted: Set[str] = frozenset()
     """The photos that the format's reader cannot show."""
     copies: Path | None = None
     """Where those photos and the frames of videos lie as files, for the formats that link to them."""
+
+    def tracked(self, picture: Labelled) -> Iterator[tuple[Label, int | None]]:
+        """Each label with its track id, if it has one."""
+        if self.track_ids is None or picture.frame is None:
+            return ((label, None) for label in picture.labels)
+        return zip(picture.labels, self.track_ids[picture.file.path, picture.frame], strict=True)
 
     def is_copied(self, picture: Labelled) -> bool:
         return picture.frame is not None or picture.file.path in self.converted
@@ -98,8 +106,9 @@ def write_copies(export: Export, out: Path) -> None:
 def write_previews(export: Export, out: Path) -> None:
     for picture, source in with_sources(export.folder, track(export.pictures, "Drawing", len(export.pictures))):
         marks: list[list[Mark]] = [[] for _ in export.names]
-        for class_id, confidence, xyxy, mask in picture.labels:
-            marks[class_id].append(Mark(xyxy, f"{export.names[class_id]} {confidence:.0%}", mask=mask))
+        for (class_id, confidence, xyxy, mask), track_id in export.tracked(picture):
+            caption = f"{track_id} " * bool(track_id) + f"{export.names[class_id]} {confidence:.0%}"
+            marks[class_id].append(Mark(xyxy, caption, mask=mask))
         image = read_photo(source, min_pixels=PREVIEW_PIXELS).image
         drawn = draw_marks(image, (picture.width, picture.height), marks if any(marks) else [[Mark(None, "no match")]])
         (out / f"{flat_name(picture)}.jpg").write_bytes(encode(drawn, "JPEG", DRAWING))

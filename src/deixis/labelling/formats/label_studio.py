@@ -55,15 +55,16 @@ def _tasks(export: Export, root: Path, prefix: str) -> Iterator[dict[str, Any]]:
         data: dict[str, Any] = {"image": prefix + (quote(path) if is_web else path)}
         if picture.frame is not None:
             data |= {"video": picture.file.path, "frame": picture.frame}
-        result = [_region(export, picture, number, label) for number, label in enumerate(picture.labels, 1)]
+        result = [_region(export, picture, number, *each) for number, each in enumerate(export.tracked(picture), 1)]
         score = round(1 - picture.doubt.chance, 4) if picture.doubt else 1
         yield {"data": data, "predictions": [{"model_version": "deixis", "score": score, "result": result}]}
 
 
-def _region(export: Export, picture: Labelled, number: int, label: Label) -> dict[str, Any]:
+def _region(export: Export, picture: Labelled, number: int, label: Label, track_id: int | None) -> dict[str, Any]:
     kind = ("polygonlabels" if export.polygons else "brushlabels") if label.mask else "rectanglelabels"
     names, size = [export.names[label.class_id]], (picture.width, picture.height)
-    return {"id": f"box{number}", **region(kind, label.xyxy, label.mask, size, label.confidence, names)}
+    meta = {"meta": {"text": [f"track {track_id}"]}} if track_id else {}
+    return {"id": f"box{number}", **region(kind, label.xyxy, label.mask, size, label.confidence, names), **meta}
 
 
 def region(

@@ -1,4 +1,4 @@
-"""The frames of a video file, as a player shows them, by number."""
+"""The frames of a video file, as a player shows them, by number or in turn."""
 
 from deixis.media.video.containers import container_of
 from deixis.media.video.frames import Frame, Video, open_video

@@ -30,8 +30,13 @@ INDEXED = {"mov", "matroska", "asf"}  # elsewhere, FFmpeg's seek may land in the
 @dataclass(frozen=True)
 class Frame:
     number: int
-    seconds: float
+    time: Fraction
+    """In seconds from the first frame."""
     image: Image.Image
+
+    @property
+    def seconds(self) -> float:
+        return round(float(self.time), 3)
 
 
 @contextmanager
@@ -62,6 +67,23 @@ class Video:
         self._track.close()
         self._keyframes.close()
 
+    @property
+    def rate(self) -> Fraction:
+        return self._track.rate
+
+    @property
+    def time_base(self) -> Fraction:
+        return self._track.stream.time_base
+
+    @property
+    def comment(self) -> str | None:
+        return self._track.container.metadata.get("comment")
+
+    @property
+    def length(self) -> int | None:
+        """The number of frames, as far as the header tells."""
+        return self._track.stream.frames or round((declared_seconds(self._track) or 0) * self.rate) or None
+
     def frames(self, every: float) -> Iterator[Frame]:
         """The first frame, and then the first from each multiple of `every` seconds on."""
         check_whole(self._path, self._format)
@@ -69,6 +91,20 @@ class Video:
         while frame := self.at(number):
             yield frame
             number = math.ceil((frame.number // step + 1) * step)
+
+    def played(self) -> Iterator[Frame]:
+        """Every frame, even where two share a number. A broken file gives what it has, and then raises."""
+        import av
+
+        if self._next:
+            self._rewind()
+        self._next = math.inf
+        try:
+            yield from (self._shown(time, frame) for time, frame in self._timed)
+        except av.FFmpegError:
+            check_whole(self._path, self._format)  # which may know the cause
+            raise
+        check_whole(self._path, self._format)
 
     def at(self, number: int) -> Frame | None:
         """The first frame with this number or a later one. None past the end."""
@@ -80,10 +116,12 @@ class Video:
         for time, frame in self._timed:
             if (found := self._number(time)) >= number:
                 self._next = found + 1
-                image = to_image(frame, self._track.pixel_aspect, self._turn)
-                return Frame(found, round(float(time - self._origin), 3), image)
+                return self._shown(time, frame)
         self._next = math.inf
         return None
+
+    def _shown(self, time: Fraction, frame: Any) -> Frame:
+        return Frame(self._number(time), time - self._origin, to_image(frame, self._track.pixel_aspect, self._turn))
 
     def _number(self, time: Fraction) -> int:
         return round((time - self._origin) * self._track.rate)
