@@ -55,7 +55,8 @@ class Pyramid:
         factor = 2 ** int(np.log2(max(step.min(), 1)))
         source = (start + step * np.array([low, high])).clip(0, self.size) / factor
         inside = self._reduced(factor).resize(tuple(high - low), Image.Resampling.BILINEAR, tuple(source.ravel()))
-        return Window(np.pad(inside, [(low[1], SIDE - high[1]), (low[0], SIDE - high[0]), (0, 0)], "edge"))
+        margins = [(low[1], SIDE - high[1]), (low[0], SIDE - high[0]), (0, 0)]
+        return Window(np.pad(np.asarray(inside), margins, "edge"))
 
 
 class Window:
@@ -144,8 +145,8 @@ def _gradient_histograms(grey: np.ndarray) -> np.ndarray:
 
 
 def _cell_means(planes: np.ndarray) -> np.ndarray:
-    rows = sum(planes[..., offset::CELL, :] for offset in range(CELL))
-    return sum(rows[..., offset::CELL] for offset in range(CELL)) / CELL**2  # type: ignore[index,return-value]
+    rows = np.sum([planes[..., offset::CELL, :] for offset in range(CELL)], axis=0)
+    return np.sum([rows[..., offset::CELL] for offset in range(CELL)], axis=0) / CELL**2
 
 
 def _summit(response: np.ndarray) -> np.ndarray:

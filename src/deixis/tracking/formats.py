@@ -30,7 +30,7 @@ def cvat_lines(frames: Iterable[TrackedFrame]) -> Iterator[str]:
     """CVAT for video 1.1. It lists the boxes by track, so they are sorted in a temporary database."""
     with closing(sqlite3.connect("")) as database:
         database.execute("CREATE TABLE boxes (id, label, frame, outside, x1, y1, x2, y2)")
-        last = None
+        last: TrackedFrame | None = None
         for frame in frames:
             # CVAT shows a track until a box says that it is outside.
             present = {match.track_id for match in frame.matches}

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,8 +80,9 @@ class TrackFiles:
         with open_video(self.video) as video, refusing_unwritable(self.draw), ExitStack() as stack:
             writer = None
             for tracked, frame in zip(frames, video.played(), strict=False):
-                size = frame.image.size
-                writer = writer or stack.enter_context(closing(VideoWriter(path, size, video.rate, video.time_base)))
+                if writer is None:
+                    writer = VideoWriter(path, frame.image.size, video.rate, video.time_base, DRAWING)
+                    stack.callback(writer.close)
                 writer.write(tracked.draw(frame.image), frame.time)
                 yield tracked
 

@@ -40,6 +40,14 @@ class _ClearView(NamedTuple):
 class Target:
     """Without an identity, it is a look-alike that is followed only so that it is not taken for another."""
 
+    box: np.ndarray
+    _velocity: np.ndarray  # pixels a frame
+    _last_centre: np.ndarray
+    _filter: CorrelationFilter
+    _window: Window | None  # this frame's, if it is visible
+    _clear: _ClearView
+    _unclear_for: int  # frames in which it was visible
+
     def __init__(self, frame: Pyramid, box: np.ndarray, region: np.ndarray, appearance: np.ndarray) -> None:
         """The box keeps its place relative to the scene's `region`, so one around a torso does not grow legs."""
         self.identity: Identity | None = None
@@ -55,7 +63,6 @@ class Target:
         self.expected = box
         """Where its motion alone puts it in this frame."""
         self._framing = (box - region) / np.tile(sides(region), 2)
-        self._window: Window | None
         self._restart(frame, box)
         self._note_clear_view()
 
@@ -164,7 +171,7 @@ class Target:
 
     def _note_clear_view(self) -> None:
         self._clear = _ClearView(self._age, self.box, self._velocity, deepcopy(self._filter))
-        self._unclear_for = 0  # frames in which it was visible
+        self._unclear_for = 0
 
     def _learn(self) -> None:
         """Nothing is learnt from pixels that may be another thing's."""

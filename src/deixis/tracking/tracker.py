@@ -17,10 +17,9 @@ from deixis.tracking.target import COASTING, STEADY, Identity, Target
 from deixis.vision.scene import Scene
 
 # Similarities of appearance.
-STAYS, RETURNS_NEAR, RETURNS, LOOK_ALIKE = 0.52, 0.64, 0.7, 0.66
+STAYS, LOOK_ALIKE, RETURNS_NEAR, RETURNS = 0.52, 0.58, 0.64, 0.7
 MOVES, MOVING_LEAD = 0.75, 0.12
-# IoUs.
-CROWDED, IN_PLACE, SAME_THING, MERGED = 0.15, 0.3, 0.4, 0.6
+CROWDED, IN_PLACE, SAME_THING, MERGED = 0.15, 0.3, 0.4, 0.6  # IoUs
 NESTED, WITHIN = 0.5, 0.8  # shares of a box that lie in another
 NEAR = 1.5  # in a target's own sizes
 LOOK_ALIKES, REMEMBERED = 4, 50  # the most that are followed, and the most hidden things that may return
@@ -118,7 +117,7 @@ class Tracker:
         overlaps = iou(target.box[None], boxes)[0]
         is_whole = target.has_shrunk & (share_inside(target.box[None], boxes)[0] > WITHIN)
         similarity = target.appearance.similarity(self._appearances)
-        fits = (similarity >= (STAYS if target.identity else LOOK_ALIKE)) & ~target.appearance.is_other(
+        fits = (similarity >= (STAYS if target.identity else RETURNS_NEAR)) & ~target.appearance.is_other(
             self._appearances
         )
         fits = fits if target.is_visible else self._may_be(target, RETURNS_NEAR)
@@ -209,7 +208,7 @@ def _distances(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 def _belongs(regions: np.ndarray, boxes: np.ndarray, max_iou: float, max_share: float) -> np.ndarray:
     """Whether each region is one of these things, or a part of one."""
-    return ((iou(regions, boxes) > max_iou) | (share_inside(regions, boxes) > max_share)).any(axis=1)
+    return ((iou(regions, boxes) > max_iou) | (share_inside(regions, boxes) > max_share)).sum(axis=1) > 0
 
 
 def _pairs(affinities: np.ndarray) -> np.ndarray:

@@ -2,20 +2,19 @@
 
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
-
-from deixis.drawing import DRAWING
 
 QUALITY = {"crf": "20", "preset": "veryfast"}
 
 
 class VideoWriter:
-    def __init__(self, path: Path, size: tuple[int, int], rate: Fraction, time_base: Fraction) -> None:
+    def __init__(self, path: Path, size: tuple[int, int], rate: Fraction, time_base: Fraction, comment: str) -> None:
         import av
 
         self._file = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"})
-        self._file.metadata["comment"] = DRAWING
+        self._file.metadata["comment"] = comment
         self._stream = self._file.add_stream("libx264", rate, options=QUALITY)
         self._stream.width, self._stream.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
         self._stream.codec_context.time_base = self._time_base = time_base
@@ -35,7 +34,7 @@ class VideoWriter:
         finally:
             self._file.close()
 
-    def _encode(self, frame: object) -> None:
-        for packet in self._stream.encode(frame):  # type: ignore[call-overload]
+    def _encode(self, frame: Any) -> None:
+        for packet in self._stream.encode(frame):
             packet.duration = self._step  # it counts only for the last one
             self._file.mux(packet)
