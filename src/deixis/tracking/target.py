@@ -180,6 +180,8 @@ class Target:
                 self._filter.learn(self._window, self._rate)
             agility = max(CROWDED_AGILITY if self.crowded_for else AGILITY, 1 / max(self._age, 1))
             self._velocity = self._velocity + agility * (centre(self.box) - self._last_centre - self._velocity)
+            if self._age == 1:  # the first view knew no motion
+                self._note_clear_view()
         self._last_centre = centre(self.box)
 
     def _correct(self, frame: Pyramid, box: np.ndarray, gain: float) -> None:
