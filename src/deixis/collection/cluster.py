@@ -64,7 +64,7 @@ def on_threads(
         return
     single_threaded, waiting = copy(model), iter(files)
     second = model.eye.second and Siglip2(Runtime(threads=1), model.weights.folder)
-    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second)
+    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second, model.eye.tiled)
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
         threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))

@@ -11,6 +11,7 @@ from deixis.encoders.regions import FeatureGroup
 from deixis.errors import DeixisError
 
 BASE_GROUPS = (EMBEDDING, LOGIT_SCALING, TEXTURE, COLOURS)  # in every scene
+ZOOM = FeatureGroup("zoom", 1, "frame-over-tile/1")  # in a scene that was seen in tiles
 PRECOMPUTED = "precomputed"
 _VERSION_1 = "89ec5d9d995ea588"  # files of format 1 name the base groups by this one fingerprint
 

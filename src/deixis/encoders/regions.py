@@ -1,6 +1,6 @@
 """Regions and their named groups of features: what every encoder gives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -85,6 +85,17 @@ class Regions:
 
     def columns(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in DETECTION} | {group.name: self[group] for group in self.features}
+
+    def where(self, kept: np.ndarray) -> Self:
+        """By a mask or by indices."""
+        return self.from_columns({name: column[kept] for name, column in self.columns().items()}, self.features)
+
+    @classmethod
+    def joined(cls, several: Sequence["Regions"]) -> Self:
+        columns = [each.columns() for each in several]
+        return cls.from_columns(
+            {name: np.concatenate([x[name] for x in columns]) for name in columns[0]}, several[0].features
+        )
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, np.ndarray], groups: Iterable[FeatureGroup]) -> Self:

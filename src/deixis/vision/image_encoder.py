@@ -1,22 +1,26 @@
 """From a photo to its scene."""
 
 import io
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from deixis.encoders.colours import ColourEncoder
-from deixis.encoders.groups import BASE_GROUPS
+from deixis.encoders.groups import BASE_GROUPS, ZOOM
 from deixis.encoders.owlvit.detector import Detector
 from deixis.encoders.owlvit.spec import FINGERPRINT
 from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid
-from deixis.encoders.regions import Encoder, PreparedPhoto
+from deixis.encoders.regions import Encoder, PreparedPhoto, Regions
 from deixis.encoders.siglip2 import spec as siglip2
 from deixis.encoders.siglip2.towers import Siglip2
 from deixis.media.photos import PhotoSource, read_photo
+from deixis.progress import track
 from deixis.runtime import Runtime
 from deixis.storage import SHIPPED, fingerprint
+from deixis.vision import tiles
 from deixis.vision.blankness import is_blank
 from deixis.vision.given_boxes import GivenBoxes, checked_boxes
 from deixis.vision.scene import Scene
@@ -27,8 +31,9 @@ Channels = Literal["rgb", "bgr"]
 GRID_PATCHES = {"fast": 192, "high": 576}
 PATCHES = GRID_PATCHES | {"standard": GRID_PATCHES["fast"]}
 REGION_HEAD = SHIPPED / "regions.onnx"
-# Raise this with any change to how regions are chosen or described.
-RECIPE = 1
+# Raise these with any change to how regions are chosen or described.
+RECIPE, SECOND_RECIPE = 1, 1  # the second counts only for scenes with the second encoder
+KEPT_IN_A_TILE = 72
 
 
 def scene_fingerprint() -> str:
@@ -37,41 +42,60 @@ def scene_fingerprint() -> str:
 
 
 class ImageEncoder:
-    def __init__(self, backbone: Path, runtime: Runtime, quality: Quality, second: Siglip2 | None = None) -> None:
-        self.quality, self.precision, self.second = quality, runtime.precision, second
-        self.groups = (*BASE_GROUPS, *siglip2.SECOND_GROUPS) if second else BASE_GROUPS
-        self.fingerprint = fingerprint(scene_fingerprint(), siglip2.FINGERPRINT) if second else scene_fingerprint()
-        self._tower = VisionTower(backbone, runtime)
-        self._detector = Detector(REGION_HEAD, runtime)
+    def __init__(
+        self, backbone: Path, runtime: Runtime, quality: Quality, second: Siglip2 | None = None, tiled: bool = False
+    ) -> None:
+        self.precision = runtime.precision
+        self._tower, self._detector = VisionTower(backbone, runtime), Detector(REGION_HEAD, runtime)
+        self._choose(quality, second, tiled)
+
+    def _choose(self, quality: Quality, second: Siglip2 | None, tiled: bool) -> None:
+        self.quality, self.second, self.tiled = quality, second, tiled
+        self.groups = (*BASE_GROUPS, *(siglip2.SECOND_GROUPS if second else ()), *[ZOOM] * tiled)
+        self.fingerprint = scene_fingerprint()
+        if second:
+            self.fingerprint = fingerprint(self.fingerprint, siglip2.FINGERPRINT, SECOND_RECIPE, tiled)
+
+    def like(self, quality: Quality, second: Siglip2 | None, tiled: bool) -> Self:
+        """One that makes another kind of scene with the same backbone, which is not loaded again."""
+        other = copy(self)
+        other._choose(quality, second, tiled)
+        return other
 
     def see(self, source: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
-        return self.encode(self.prepare(source, channels=channels), boxes=boxes)
+        return self.encode(self.prepare(source, channels=channels), boxes=boxes, progress=True)
 
     def prepare(self, source: PhotoSource, *, channels: Channels = "rgb") -> PreparedPhoto:
         """All the work that needs no network, so that another thread can do it meanwhile."""
-        photo = read_photo(source, channels=channels, min_pixels=PATCHES[self.quality] * 1000)
+        pixels = tiles.PIXELS if self.tiled else PATCHES[self.quality] * 1000
+        photo = read_photo(source, channels=channels, min_pixels=pixels)
         image, preview = fit_to_grid(photo.image, PATCHES[self.quality]), io.BytesIO()
         image.save(preview, "JPEG", quality=75)
         return PreparedPhoto(
             photo.image, image, photo.width, photo.height, is_blank(photo.image), photo.name, preview.getvalue()
         )
 
-    def encode(self, photo: PreparedPhoto, *, boxes: GivenBoxes | None = None) -> Scene:
+    def encode(self, photo: PreparedPhoto, *, boxes: GivenBoxes | None = None, progress: bool = False) -> Scene:
         frame = np.array([photo.width, photo.height] * 2)
         xyxy = None if boxes is None else checked_boxes(boxes, frame)
         predictions = self._tower.predict(photo.image)
-        if xyxy is None:
-            regions = self._detector.find(predictions, frame, always_kept=PATCHES[self.quality] // 2)
-        else:
-            regions = self._detector.describe(predictions, frame, xyxy)
-        shares = (regions.xyxy / frame).clip(0, 1).astype(np.float32)
-        encoders: list[Encoder] = [ColourEncoder(), self.second] if self.second else [ColourEncoder()]
-        columns = regions.columns()
-        for encoder in encoders:
-            columns |= {group.name: values for group, values in encoder.encode(photo, shares).items()}
+        found = []
+        if xyxy is not None:
+            found.append(self._detector.describe(predictions, frame, xyxy))
+        if xyxy is None or self.second:
+            found.append(self._detector.find(predictions, frame, PATCHES[self.quality] // 2, bool(self.second)))
+        columns = self._described(photo, Regions.joined(found), frame)
+        regions = Regions.from_columns(columns | {ZOOM.name: np.ones((len(columns["xyxy"]), 1))}, self.groups)
+        is_own = np.arange(len(regions)) < len(found[0])
+        regions, context = regions.where(is_own), None if is_own.all() else regions.where(~is_own)
+        if self.tiled and xyxy is None and not photo.blank:
+            closer = tiles.tiles_of(*photo.decoded.size)
+            shown = track(closer, "Looking closely") if progress else closer
+            regions = tiles.merged([regions, *(self._in_tile(photo, tile) for tile in shown)])
         return Scene.from_columns(
-            columns,
+            columns | regions.columns(),
             self.groups,
+            context=context,
             width=photo.width,
             height=photo.height,
             fingerprint=self.fingerprint,
@@ -80,4 +104,25 @@ class ImageEncoder:
             blank=photo.blank,
             name=photo.name,
             preview=photo.preview,
+        )
+
+    def _described(self, photo: PreparedPhoto, regions: Regions, frame: np.ndarray) -> dict[str, np.ndarray]:
+        """The regions' columns, with those of the other encoders."""
+        shares = (regions.xyxy / frame).clip(0, 1).astype(np.float32)
+        encoders: list[Encoder] = [ColourEncoder(), self.second] if self.second else [ColourEncoder()]
+        columns = regions.columns()
+        for encoder in encoders:
+            columns |= {group.name: values for group, values in encoder.encode(photo, shares).items()}
+        return columns
+
+    def _in_tile(self, photo: PreparedPhoto, tile: tiles.Tile) -> Regions:
+        """The regions that lie wholly in the tile, in pixels of the photo."""
+        crop, size, unit = photo.decoded.crop(tile), photo.decoded.size, np.ones(4)
+        view = replace(photo, decoded=crop, image=fit_to_grid(crop, PATCHES[self.quality]))
+        regions = self._detector.find(self._tower.predict(view.image), unit, KEPT_IN_A_TILE, thorough=True)
+        regions = regions.where(~tiles.is_cut(regions.xyxy, tile, size))
+        xyxy = (regions.xyxy * (crop.size * 2) + tile[:2] * 2) / (size * 2) * ((photo.width, photo.height) * 2)
+        zooms = np.full((len(regions), 1), size[0] * size[1] / (crop.width * crop.height))
+        return Regions.from_columns(
+            self._described(view, regions, unit) | {"xyxy": xyxy, ZOOM.name: zooms}, self.groups
         )

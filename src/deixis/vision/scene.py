@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +12,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from deixis.boxes import area
 from deixis.encoders.colours import COLOURS, NAMES, name_shares
-from deixis.encoders.groups import groups_in, listed
+from deixis.encoders.groups import ZOOM, groups_in, listed
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.regions import FeatureGroup, Features, Regions, frozen
 from deixis.errors import DeixisError
@@ -21,6 +22,7 @@ from deixis.storage import Guard, among, marked
 from deixis.versions import check_version
 
 FORMAT = 2
+CONTEXT = "context."
 HEADER = ("width", "height", "fingerprint", "quality", "given_boxes", "blank", "name")
 
 
@@ -43,6 +45,8 @@ class Scene:
     """A small JPEG of the photo, to draw answers on."""
     features: Features = field(default_factory=dict)
     """Those of the whole photo, each (1, width)."""
+    context: Regions | None = None
+    """With a caller's boxes, the detector's own regions. None is ever an answer, but one may show a person's hat."""
 
     def __post_init__(self) -> None:
         features = {group: frozen(row, group.dtype, (1, group.width)) for group, row in self.features.items()}
@@ -70,6 +74,26 @@ class Scene:
     def boxes(self) -> np.ndarray:
         """The regions' boxes (n, 4), as shares of the frame."""
         return (self.xyxy / self.frame).clip(0, 1).astype(np.float32)
+
+    @property
+    def with_context(self) -> "Scene":
+        """Its own regions first."""
+        return self._joined if self.context else self
+
+    @cached_property
+    def _joined(self) -> "Scene":
+        assert self.context
+        return replace(self, regions=Regions.joined([self.regions, self.context]), context=None)
+
+    @cached_property
+    def zooms(self) -> np.ndarray:
+        """For each region, the photo's area over that of the tile in which it was seen; 1 for the whole photo."""
+        return self.regions[ZOOM][:, 0].astype(np.float32) if ZOOM in self.groups else np.ones(len(self), np.float32)
+
+    @cached_property
+    def apparent_areas(self) -> np.ndarray:
+        """Each region's share of what the encoders saw with it, which says how well they could see it."""
+        return area(self.boxes) * self.zooms
 
     @property
     def xyxy(self) -> np.ndarray:
@@ -101,6 +125,8 @@ class Scene:
         """
         header = {name: getattr(self, name) for name in HEADER} | {"format": FORMAT} | listed(self.groups)
         arrays = self.columns() | {"preview": np.frombuffer(self.preview, np.uint8)}
+        if self.context:
+            arrays |= {CONTEXT + name: column for name, column in self.context.columns().items()}
         content = safetensors.numpy.save(arrays, {"deixis.scene": json.dumps(header)})
         guard = Guard(overwrite, {"the photo itself": among([self.name])}, "overwrite=True")
         guard.write(Path(path), [content], marked(b'"__metadata__":{"deixis.scene":'))
@@ -114,7 +140,10 @@ class Scene:
             check_version(path, "this scene", header["format"], FORMAT)
             fields = {name: header[name] for name in HEADER}
             scene = cls.from_columns(arrays, groups_in(header), preview=arrays["preview"].tobytes(), **fields)
-            if ((scene.regions.label < 0) | (scene.regions.label >= len(LABELS))).any():
+            if context := {name.removeprefix(CONTEXT): x for name, x in arrays.items() if name.startswith(CONTEXT)}:
+                scene = replace(scene, context=Regions.from_columns(context, scene.groups))
+            labels = scene.with_context.regions.label
+            if ((labels < 0) | (labels >= len(LABELS))).any():
                 raise ValueError("a label is out of range")
             if not all(isinstance(side, int) and side > 0 for side in (scene.width, scene.height)):
                 raise ValueError("its size is not in whole pixels")

@@ -83,6 +83,4 @@ def existing_photos(photos: Iterable[Path]) -> list[Path]:
 
 def _joined(detected: Scene, given: Scene) -> Scene:
     """The given boxes come last, and are regions like the others."""
-    added = given.regions.columns()
-    columns = {name: np.concatenate([column, added[name]]) for name, column in detected.regions.columns().items()}
-    return replace(detected, regions=Regions.from_columns(columns, detected.groups))
+    return replace(detected, regions=Regions.joined([detected.regions, given.regions]))

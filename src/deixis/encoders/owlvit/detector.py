@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from deixis.boxes import TINY, area, iou, nms, share_inside
-from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING, RECOGNISED_LOGIT, TEXTURE
+from deixis.encoders.owlvit.spec import EMBEDDING, FULL_GRID, LOGIT_SCALING, RECOGNISED_LOGIT, TEXTURE
 from deixis.encoders.owlvit.vision_tower import Predictions
 from deixis.encoders.regions import Regions
 from deixis.runtime import Runtime
 
 MAX_IOU = 0.8
+TWIN_IOU = 0.9
 MIN_SIDE = 0.002  # of the frame
 
 
@@ -39,8 +40,11 @@ class Detector:
     def __init__(self, head: Path, runtime: Runtime) -> None:
         self._session = runtime.open(head)
 
-    def find(self, predictions: Predictions, frame: np.ndarray, always_kept: int) -> Regions:
+    def find(self, predictions: Predictions, frame: np.ndarray, always_kept: int, thorough: bool = False) -> Regions:
+        """`thorough` keeps more of what the backbone says, for the recogniser."""
         proposals = self._propose(predictions)
+        if thorough and len(predictions.boxes) == FULL_GRID**2:  # where the backbone's own boxes are as good
+            proposals.boxes[:, 0] = (proposals.boxes[:, 0] + predictions.boxes) / 2
         boxes = proposals.boxes.reshape(-1, 4)
         # A patch's embedding describes its own object, so its second box yields to any rival.
         label_logits = (predictions.label_logits[:, None] - [0, 0.75]).ravel()
@@ -54,6 +58,11 @@ class Detector:
         order = np.flatnonzero(shortlisted & usable)
         order = order[nms(boxes[order], scores[order], MAX_IOU)]
         kept = order[(np.arange(len(order)) < always_kept) | recognised[order]]
+        if thorough:
+            # Suppression favours the better box, and so may drop the patch that knows best what the object is.
+            sure = np.flatnonzero(usable & recognised)
+            sure = sure[nms(boxes[sure], label_logits[sure], TWIN_IOU)]
+            kept = np.append(kept, sure[~np.isin(sure, kept)])
         patches = kept // 2
         return Regions(
             xyxy=boxes[kept] * frame,
