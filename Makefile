@@ -9,7 +9,7 @@ CPU_TORCH := --retries 0 --no-deps --index-url https://download.pytorch.org/whl/
 INSTALL := pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-install test-oldest benchmark weights verifier-weights paraphrase-weights
+.PHONY: demo test lint test-install test-oldest benchmark weights recogniser-weights verifier-weights paraphrase-weights
 
 demo: .venv/core
 	$(BIN)/deixis find tests/photos/astronaut.jpg --draw demo.png --overwrite \
@@ -33,7 +33,7 @@ test-oldest: $(OLDEST)/ready
 
 benchmark: .venv/dev
 	$(BIN)/$(INSTALL) --editable '.[benchmark]'
-	for name in speed interfaces serving boxes accuracy absence descriptions several behaviour paraphrases fine_tuning \
+	for name in speed interfaces serving boxes accuracy absence descriptions detection several behaviour paraphrases fine_tuning \
 		training_scale; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 
 weights: .venv/dev
@@ -49,6 +49,12 @@ verifier-weights: .venv/dev
 		--val $(DATA)/refcoco/val.jsonl --val $(DATA)/flickr30k-entities --instances $(DATA)/refcoco/instances.json.gz \
 		--hold-out '\b(swim|climb|lying|laying|stand|sunglasses|dress\b|green|yellow|blond|child|baby|backpack)' \
 		--hold-out-photos 0.3 --out runs/verifier
+
+# It leaves out the classes that benchmarks/detection.py reports apart. Train the verifier again after it.
+recogniser-weights: .venv/dev
+	$(BIN)/python -m deixis.training.recognition $(DATA)/refcoco/train.jsonl $(DATA)/flickr30k-entities \
+		--instances $(DATA)/refcoco/instances.json.gz --hold-out-photos 0.3 --out runs/recogniser --hold-out \
+		'\b(zebra|elephant|cow|bus|train|pizza|donut|banana|laptop|couch|bottle|vase|backpack|sunglasses|dress)\b'
 
 # Needs `make weights RECIPE=held-out` first.
 paraphrase-weights: .venv/dev

@@ -34,9 +34,7 @@ def test_true_colours_outscore_swapped_ones(model, recoloured, true):
     assert answers[true] and answers[true].best.confidence > answers[1 - true].closest.confidence
 
 
-@pytest.mark.parametrize(
-    "meant", [pytest.param(0, marks=pytest.mark.xfail(reason="it takes the blue cup on the red saucer")), 1]
-)
+@pytest.mark.parametrize("meant", [0, 1])
 def test_colours_choose_between_two_that_have_both(model, recoloured, meant):
     for order in (0, 1), (1, 0):
         picture = np.hstack([recoloured[index] for index in order])

@@ -66,6 +66,15 @@ def is_nested(boxes: np.ndarray, min_share: float, *, or_around: bool = False, m
     return np.triu(nested & (iou(boxes, boxes) > min_iou), 1).sum(axis=0) > 0
 
 
+def surrounds_several(boxes: np.ndarray, is_object: np.ndarray) -> np.ndarray:
+    """Whether each box is little more than the rectangle around two or more objects, as a box around both eyes is."""
+    holds = (share_inside(boxes, boxes).T > 0.8) & is_object & ~np.eye(len(boxes), dtype=bool)
+    surrounds = np.zeros(len(boxes), bool)
+    for index in np.flatnonzero(holds.sum(axis=1) > 1):
+        surrounds[index] = iou(boxes[[index]], enclosing(boxes[holds[index]])[None])[0, 0] > 0.6
+    return surrounds
+
+
 def generalised_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """IoU, less the share of the rectangle around both boxes that neither covers."""
     shared = intersection(first, second)

@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, lru_cache, partial
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from deixis.answer import Answer
-from deixis.encoders.groups import PRECOMPUTED
+from deixis.encoders.groups import PRECOMPUTED, ZOOM
 from deixis.encoders.owlvit import prepared
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
@@ -20,14 +21,12 @@ from deixis.encoders.siglip2.spec import SECOND_GROUPS
 from deixis.encoders.siglip2.towers import Siglip2
 from deixis.errors import DeixisError, check_limit, check_threshold
 from deixis.extras import require
-from deixis.grounding.candidates import build_candidates
-from deixis.grounding.decision import decide, nothing_to_choose
+from deixis.grounding.decision import any_of, decide, nothing_to_choose
 from deixis.grounding.expression_encoder import ExpressionEncoder
 from deixis.grounding.inference import BatchedFinder, FinderOutput, OnnxFinder
-from deixis.grounding.plurals import singulars_of, with_singulars
 from deixis.grounding.stages import State
 from deixis.grounding.weights import DEFAULT, TENSORS, Weights
-from deixis.language import Expression, parse
+from deixis.language import Expression, alternatives, parse
 from deixis.masks.mask import Mask
 from deixis.media.photos import PhotoSource
 from deixis.paraphrase import grouping
@@ -37,18 +36,21 @@ from deixis.paraphrase.phrases import Phrase
 from deixis.paraphrase.results import Comparison, Group
 from deixis.paraphrase.scorer import ParaphraseScorer
 from deixis.paraphrase.weights import ParaphraseWeights
+from deixis.reasoning import Reasoner
+from deixis.recognition.recogniser import Recogniser
+from deixis.recognition.weights import RecogniserWeights
 from deixis.runtime import Runtime
 from deixis.segmentation.masker import Masker
 from deixis.segmentation.pixels import remember
 from deixis.segmentation.segmenter import Segmenter
+from deixis.tracking.results import TrackedFrame
+from deixis.tracking.run import VideoSource, track
 from deixis.verification.part_encoder import PartEncoder
 from deixis.verification.verifier import Verifier
 from deixis.verification.weights import VerifierWeights, has_verifier, verifier_folder
 from deixis.vision.given_boxes import GivenBoxes, checked_boxes
 from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality
 from deixis.vision.scene import Scene
-
-PAIRS_A_BATCH = 40
 
 
 def load(
@@ -100,13 +102,16 @@ class Model:
         self.mask_model = Sam2(runtime, weights.folder)
         self._masker = Masker(self.mask_model)
         self.backbone = prepared(runtime.precision, bundle=weights.folder)
-        self.eye = ImageEncoder(self.backbone, runtime, quality, self._second if self.verifies else None)
+        second = self._second if self.verifies else None
+        self.eye = ImageEncoder(self.backbone, runtime, quality, second, tiled=self.verifies and quality == "high")
         self._label_embeddings = np.load(self.backbone / "labels.npy")
         labels = dict(zip(LABELS, self._label_embeddings, strict=True))
         self.text_tower = TextTower(self.backbone, runtime)
         self.expression_encoder = ExpressionEncoder(self.text_tower, labels, weights.glossary)
         self._groups = weights.network.groups
         self.finder = BatchedFinder(_network(weights), weights.calibration)
+        verifier = (lambda: self.verifier) if self.verifies else None
+        self.reasoner = Reasoner(weights, self.expression_encoder, self.finder, lambda: self.recogniser, verifier)
 
     def see(self, photo: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
         """The slow step, done once for a photo: a path, bytes, an open file, a PIL image or an array.
@@ -165,13 +170,15 @@ class Model:
             raise DeixisError("texts is one string; give a list of them, or call find.")
         check_limit("limit", limit, "None for all that fit")
         check_threshold("min_confidence", min_confidence)
-        expressions = [parse(text) for text in texts]
-        found = (
-            [decide(each, limit, min_confidence) for each in outputs]
-            if len(scene)
-            else [nothing_to_choose(scene, expression) for expression in expressions]
-            for scene, outputs in self.reason_across(map(self._seen, scenes), expressions)
-        )
+        listed = [(text, [*map(parse, alternatives(text))]) for text in texts]
+        expressions = [expression for _, own in listed for expression in own]
+
+        def answers_in(scene: Scene, outputs: Sequence[FinderOutput]) -> list[Answer]:
+            each = (decide(output, limit, min_confidence) for output in outputs)
+            each = each if len(scene) else (nothing_to_choose(scene, expression) for expression in expressions)
+            return [any_of(text, [*islice(each, len(own))], limit) for text, own in listed]
+
+        found = starmap(answers_in, self.reason_across(map(self._seen, scenes), expressions))
         return ([*map(self.add_masks, answers)] for answers in found) if masks else found
 
     def add_masks(self, answer: Answer, photo: PhotoSource | None = None) -> Answer:
@@ -183,6 +190,32 @@ class Model:
         """A mask within each box, without a text and without seeing the photo."""
         segmenter = Segmenter.reading(self.mask_model, photo, channels)
         return [segmenter.mask(box, is_exact=True) for box in checked_boxes(boxes, np.tile(segmenter.size, 2))]
+
+    def track(
+        self,
+        source: VideoSource,
+        text: str | None = None,
+        *,
+        limit: int | None = 1,
+        box: ArrayLike | None = None,
+        min_confidence: float | None = None,
+        masks: bool = False,
+        channels: Channels = "rgb",
+    ) -> Iterator[TrackedFrame]:
+        """Follow what the text describes through a video's path, or any iterable of photos. Gives each frame in turn.
+
+        The text chooses a thing where it first appears. After that, motion and appearance keep its `track_id`.
+
+        Args:
+            limit: Follow the first so many things that fit; None follows all, and lets new ones join.
+            box: Start from (x1, y1, x2, y2) in the first frame. The text is then optional.
+            min_confidence: What a thing needs to be chosen.
+            masks: Give each match its `mask`, which is several times slower.
+            channels: The order of the arrays' colours. OpenCV's frames are "bgr".
+        """
+        return track(
+            self, source, text, limit=limit, box=box, min_confidence=min_confidence, masks=masks, channels=channels
+        )
 
     def same(
         self, scene: Scene | PhotoSource, first: str, second: str, *, context: tuple[str, str] | None = None
@@ -221,6 +254,11 @@ class Model:
         """Loaded on first use."""
         return self.verifier_with(VerifierWeights.open(verifier_folder(self.weights.folder)))
 
+    @cached_property
+    def recogniser(self) -> Recogniser:
+        """Loaded on first use."""
+        return Recogniser(RecogniserWeights.open(), self.text_tower)
+
     def verifier_with(self, weights: VerifierWeights) -> Verifier:
         encoder = PartEncoder(self._second, self.text_tower, self._label_embeddings, weights.tables)
         return Verifier(weights, encoder, self.weights.glossary.keys())
@@ -248,31 +286,22 @@ class Model:
         self, scenes: Iterable[Scene], expressions: Sequence[Expression]
     ) -> Iterator[tuple[Scene, list[FinderOutput]]]:
         """`reason`, in batches that span scenes. A scene without regions gets an empty list."""
-        singulars = singulars_of(expressions)
-        encoded, scenes = self.expression_encoder.encode([*expressions, *singulars.values()]), iter(scenes)
-        while batch := list(islice(scenes, max(PAIRS_A_BATCH // max(len(encoded), 1), 1))):
-            for scene in batch:
-                self._check_groups(scene)
-            candidate_sets = [build_candidates(scene, each) for scene in batch if len(scene) for each in encoded]
-            answers = iter(self.finder.run(candidate_sets))
-            for scene in batch:
-                outputs = with_singulars(list(islice(answers, len(encoded))), singulars) if len(scene) else []
-                is_verified = self.verifies and set(SECOND_GROUPS) <= set(scene.groups)
-                yield scene, [*map(self.verifier.verify, outputs)] if is_verified else outputs
+        return self.reasoner.reason(map(self._checked, scenes), expressions)
 
-    def seeing(self, quality: Quality, groups: Iterable[FeatureGroup]) -> "Model | None":
+    def seeing(self, quality: Quality, groups: Sequence[FeatureGroup]) -> "Model | None":
         """This model, making scenes like some stored ones. None if the caller chose another quality."""
         if self.chosen_quality not in (None, quality):
             return None
-        adapted, second = copy(self), self._second if set(SECOND_GROUPS) <= set(groups) else None
-        if (quality, second) != (self.eye.quality, self.eye.second):
-            adapted.eye = ImageEncoder(self.backbone, self.runtime, quality, second)
+        adapted = copy(self)
+        adapted.eye = self.eye.like(
+            quality, self._second if set(SECOND_GROUPS) <= set(groups) else None, ZOOM in groups
+        )
         return adapted
 
     def _seen(self, scene: Scene | PhotoSource) -> Scene:
         return scene if isinstance(scene, Scene) else self.see(scene)
 
-    def _check_groups(self, scene: Scene) -> None:
+    def _checked(self, scene: Scene) -> Scene:
         differing = set(self._groups).symmetric_difference(scene.groups)
         if any(group.name == PRECOMPUTED for group in differing):
             width = self.weights.network.features
@@ -280,3 +309,4 @@ class Model:
             raise DeixisError(f"{scene}: these weights were trained on {trained_on}; give the same --features as then.")
         if differing & set(self._groups):
             raise DeixisError(f"{scene}: was made by another version of deixis; see the photo again.")
+        return scene

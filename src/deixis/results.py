@@ -1,13 +1,17 @@
 """Matches, and the trace of how they were found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from deixis.drawing import Mark
+from deixis.encoders.groups import ZOOM
 from deixis.language import Expression, SubExpression
 from deixis.language.parts import PartKind
+from deixis.language.queries import query_of
+from deixis.language.ranking import Measure
 from deixis.masks.mask import Mask
 from deixis.masks.rle import coco_rle
 from deixis.vision.scene import Scene
@@ -81,6 +85,16 @@ class Check:
         return f"not {self.text}" if self.negated else self.text
 
 
+@dataclass(frozen=True)
+class Standing:
+    """Where a thing came when the objects of its kind were sorted."""
+
+    measure: Measure
+    place: int
+    """From 1. For the middle one, from the left."""
+    among: int
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """Why: the parse, each chunk's box, and the gates and weights of each step."""
@@ -97,6 +111,8 @@ class Trace:
     """The chance that the thing is in the photo at all."""
     checks: tuple[Check, ...] = ()
     """Empty when the finder answered alone, as it does without the second encoder's features."""
+    standings: Mapping[int, Standing] = field(default_factory=dict)
+    """By chunk, for those that the description ranks: "the second cup from the left"."""
 
     @property
     def reason(self) -> str | None:
@@ -132,6 +148,12 @@ class Grounding:
     @property
     def best(self) -> Match | None:
         return self.matches[0] if self.matches else None
+
+    @property
+    def advice(self) -> str | None:
+        """What may help when the thing is not there."""
+        is_small = not self and query_of(self.trace.expression).names_part and ZOOM not in self.scene.groups
+        return "a small part may be found at the high quality" if is_small else None
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--json` prints."""

@@ -147,6 +147,6 @@ def test_a_crowd_of_100_keeps_a_region_for_each(photos):
         return {tuple(cell) for cell in (boxes[:, :2] + boxes[:, 2:]) // 200}
 
     scene = model.see(picture)
-    assert len(cells(scene.xyxy)) >= 97  # the backbone itself recognises about 87
-    matches = model.find(scene, "every cup", limit=None, min_confidence=0.2).matches
-    assert len(cells(match.xyxy for match in matches)) >= 80
+    assert len(cells(scene.xyxy)) == 100
+    matches = model.find(scene, "every cup", limit=None).matches
+    assert 90 <= len(cells(match.xyxy for match in matches)) == len(matches)

@@ -60,7 +60,7 @@ def test_the_word_is_doubted_in_other_photos(tuned, coffee, photos):
 
 def test_other_answers_stay(model, tuned, astronaut, overlap):
     for old, new in zip(model.find_each(astronaut, EVERYDAY), tuned.find_each(astronaut, EVERYDAY), strict=True):
-        assert bool(old) == bool(new) and new.closest.confidence == pytest.approx(old.closest.confidence, abs=0.3)
+        assert bool(old) == bool(new) and new.closest.confidence == pytest.approx(old.closest.confidence, abs=0.15)
         assert not old or overlap(old.best.xyxy, new.best.xyxy) > 0.8
 
 

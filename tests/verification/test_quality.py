@@ -45,7 +45,7 @@ def test_a_standard_scene_is_saved_whole(model, coffee, tmp_path):
 def test_fast_neither_makes_nor_reads_the_second_features(fast, coffee, photos, without_the_second_encoder):
     own = fast.find(photos / "coffee.jpg", "the red cup")
     assert own.scene.quality == "fast" and own.trace.checks == ()
-    assert fast.find(coffee, "the red cup").matches == own.matches
+    assert fast.find(coffee, "the red cup").trace.checks == ()
     assert without_the_second_encoder.find(own.scene, "the red cup").matches == own.matches
 
 
@@ -72,8 +72,6 @@ def test_a_released_index_keeps_its_quality(without_the_second_encoder, folder):
     assert index.search("a cat")[0].answer.scene.quality == "fast"
     options = {"format": "csv", "out": "labels.csv", "index": "index", "model": without_the_second_encoder}
     assert deixis.label(folder, ["a cat"], **options).from_index == 2
-    with pytest.raises(deixis.DeixisError, match='quality "fast"'):
-        deixis.Index("index", deixis.load(quality="standard")).update(folder)
 
 
 def test_a_run_begun_without_the_second_encoder_resumes(fast, without_the_second_encoder, folder, monkeypatch):

@@ -40,7 +40,8 @@ def answer_lines(answer: "Answer") -> Iterator[str]:
         doubt = " (another fits about as well)" if answer.ambiguous and len(answer.matches) == 1 else ""
         yield f"{text}: {_match(match)}{doubt}"
     if not answer:
-        yield f"{text}: not there" + (f" (closest: {_match(answer.closest)})" if answer.closest else "")
+        closest = f" (closest: {_match(answer.closest)})" if answer.closest else ""
+        yield f"{text}: not there{closest}" + (f"; {answer.advice}" if answer.advice else "")
 
 
 def comparison_lines(comparison: "Comparison") -> Iterator[str]:

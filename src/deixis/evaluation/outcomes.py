@@ -84,9 +84,10 @@ def truth_in(scene: Scene, example: Example) -> np.ndarray:
 
 
 def reason_over(
-    model: Model, examples: Sequence[Example], scenes: Scenes | None = None
+    model: Model, examples: Sequence[Example], scenes: Scenes | None = None, *, revised: bool = True
 ) -> Iterator[tuple[int, Scene, FinderOutput | None]]:
-    """For each row, photo by photo: its index, its scene and the network's outputs."""
+    """For each row, photo by photo: its index, its scene and the outputs. Unless `revised`, the finder's own."""
+    reason = model.reason_across if revised else model.reasoner.choose
     by_photo = defaultdict(list)
     for index, example in enumerate(examples):
         if example.image is None:
@@ -98,7 +99,7 @@ def reason_over(
         for index in indices if len(scene) else ():
             with suppress(DeixisError):
                 expressions[index] = parse(examples[index].text)
-        outputs = dict(zip(expressions, model.reason(scene, list(expressions.values())), strict=True))
+        outputs = dict(zip(expressions, next(reason([scene], list(expressions.values())))[1], strict=True))
         yield from ((index, scene, outputs.get(index)) for index in indices)
 
 

@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from deixis.boxes import iou, share_inside
 from deixis.language import Expression, SubExpression, lexicon
-from deixis.results import Step, Trace
+from deixis.language.ranking import Measure
+from deixis.results import Standing, Step, Trace
 
 SAME_IOU, SAME_SHARE = 0.5, 0.8  # the second is for a part that has its whole's label
 LEAST_SHARE = 0.005  # what would be written as 0%
@@ -48,7 +49,9 @@ def conclusion(trace: Trace, step: Step) -> str:
     if subject is None:
         return f'"{text}" qualifies another step, so it has no box of its own.'
     other = expression.chunks[link.object]
-    if other.is_place and not link.negated:
+    if (other.is_place or link.object == link.subject) and link.subject in trace.standings and not link.negated:
+        finding = _counted(trace.standings[link.subject])
+    elif other.is_place and not link.negated:
         finding = _standing(trace, subject, expression.words[other.start : other.end])
     elif landmark is not None and link.object != link.subject and expression.noun(link.object):
         finding = _attention(trace, step, subject, landmark, expression.phrase(link.object))
@@ -80,6 +83,13 @@ def _attention(trace: Trace, step: Step, subject: int, landmark: int, name: str)
         more = f"{others[rival]:.0%} to another object ({trace.labels[rival]})"
         return f'is loosely tied to "{name}": it paid that {share:.0%} of its attention, and {more}'
     return f'is tied to "{name}", to which it paid {share:.0%} of its attention'
+
+
+def _counted(standing: Standing) -> str:
+    if standing.among == 1:
+        return "is the only one of its kind that was recognised"
+    start = "left" if standing.measure == Measure.MIDDLE else standing.measure
+    return f"is number {standing.place} of the {standing.among} that were recognised, counted from the {start}"
 
 
 def _standing(trace: Trace, subject: int, place: tuple[str, ...]) -> str:

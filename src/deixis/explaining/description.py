@@ -32,6 +32,7 @@ def describe(answer: Grounding) -> dict[str, Any]:
         "ambiguous": answer.ambiguous,
         "presence": round(trace.presence, 4),
         "reason": trace.reason,
+        "advice": answer.advice,
         "checks": [asdict(check) | {"probability": round(check.probability, 4)} for check in trace.checks],
         "spans": _spans(answer, chunks, steps),
         "chunks": chunks,

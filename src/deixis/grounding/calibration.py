@@ -24,6 +24,11 @@ class Calibration:
     def presence_logits(self, logits: np.ndarray) -> np.ndarray:
         return self.presence_scale * logits + self.presence_shift
 
+    def raw_presence(self, chance: float) -> np.ndarray:
+        """The inverse of `presence`."""
+        chance = np.clip(chance, 1e-9, 1 - 1e-9)
+        return np.array((np.log(chance / (1 - chance)) - self.presence_shift) / self.presence_scale)
+
     def fit(self, logits: np.ndarray) -> np.ndarray:
         return sigmoid(self.fit_logits(logits))
 

@@ -8,9 +8,10 @@ from deixis.boxes import enclosing, is_nested, nms
 from deixis.encoders.owlvit.spec import CROWD_FLOOR, CROWD_MARGIN, TYPICAL_LOGIT
 from deixis.grounding.evidence import CHANNELS, gather_evidence, score_mentions
 from deixis.grounding.expression_encoder import IS_PLACE, EncodedExpression
+from deixis.grounding.solution import Solution
 from deixis.vision.scene import Scene
 
-CANDIDATES = 28
+CANDIDATES, LARGEST_CROWD = 28, 400  # the finder's memory grows with the square of its nodes
 GROUP_SIZES = (2, 3, 4, 6, 9)
 TRAITS = 5  # a node's label logit and objectness; a group's size, whether that is the stated one, and its margin
 
@@ -26,16 +27,25 @@ class Candidates:
     boxes: np.ndarray  # (K, 4), as shares of the frame
     traits: np.ndarray  # (K, TRAITS)
     evidence: np.ndarray  # (K, C, CHANNELS)
+    solution: Solution | None = None
 
 
-def build_candidates(scene: Scene, encoded: EncodedExpression, *, crowds: bool = True) -> Candidates:
+def build_candidates(
+    scene: Scene, encoded: EncodedExpression, solution: Solution | None = None, *, crowds: bool = True
+) -> Candidates:
     """Training leaves out `crowds`, which would pad a whole batch to its largest."""
     regions, all_boxes, scores = scene.regions, scene.boxes, score_mentions(scene, encoded)
     phrase, noun = scores.phrase, scores.noun
     singles = np.arange(len(scene)) if scene.given_boxes else _select(scene, encoded, phrase, noun, crowds)
+    if solution:
+        singles = np.array([*dict.fromkeys([*singles, *solution.nominated()])])
     groups = []
     if encoded.expression.plural and not scene.given_boxes:
         groups = _groups(all_boxes, (phrase + noun)[:, encoded.subject] / 2, encoded.expression.count)
+        if solution:
+            sets, chances = solution.groups(encoded.expression.count)
+            likeliest = (sets[index] for index in np.argsort(-chances)[:2])
+            groups += [(solution.objects.regions[each], 1.0) for each in likeliest if len(each) > 1]
         singles = singles if crowds else singles[: CANDIDATES - len(groups)]
     nodes = np.array([*singles, *(members[-1] for members, _ in groups)])
     boxes = np.vstack([all_boxes[singles], *(enclosing(all_boxes[members]) for members, _ in groups)])
@@ -45,7 +55,8 @@ def build_candidates(scene: Scene, encoded: EncodedExpression, *, crowds: bool =
     for row, (members, margin) in enumerate(groups, len(singles)):
         traits[row, 2:] = np.log(len(members)), len(members) == encoded.expression.count, margin
     is_group = np.arange(len(nodes)) >= len(singles)
-    return Candidates(scene, encoded, nodes, is_group, boxes, traits, gather_evidence(scene, scores, nodes, boxes))
+    evidence = gather_evidence(scene, scores, nodes, boxes)
+    return Candidates(scene, encoded, nodes, is_group, boxes, traits, evidence, solution)
 
 
 def _select(scene: Scene, encoded: EncodedExpression, phrase: np.ndarray, noun: np.ndarray, crowds: bool) -> np.ndarray:
@@ -63,7 +74,7 @@ def _select(scene: Scene, encoded: EncodedExpression, phrase: np.ndarray, noun: 
         labels = regions.label[order]
         is_like_the_best = (labels[:, None] == labels[np.argsort(-subject)[:3]]).any(axis=1)
         is_kept |= (subject > subject.max() - CROWD_MARGIN) & ((subject > CROWD_FLOOR) | is_like_the_best)
-    return order[is_kept]
+    return order[is_kept][:LARGEST_CROWD]
 
 
 def _groups(boxes: np.ndarray, scores: np.ndarray, count: int | None) -> list[tuple[np.ndarray, float]]:
@@ -74,6 +85,15 @@ def _groups(boxes: np.ndarray, scores: np.ndarray, count: int | None) -> list[tu
     margins = np.append(-np.diff(scores[best]), 1)
     sizes = sorted({*GROUP_SIZES, count or 2})
     return [(best[:size], min(2 * margins[size - 1], 3)) for size in sizes if 1 < size <= len(best)]
+
+
+def solved_nodes(candidates: Candidates) -> np.ndarray:
+    """See `Solution.at_nodes`. All is zero without a solution."""
+    solution, expression = candidates.solution, candidates.encoded.expression
+    if solution is None:
+        return np.zeros((len(candidates.boxes), 4))
+    is_together = expression.plural and not candidates.scene.given_boxes
+    return solution.at_nodes(candidates.regions, candidates.boxes, expression.count, is_together)
 
 
 def names_subject(candidates: Candidates) -> np.ndarray:

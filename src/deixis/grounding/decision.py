@@ -1,24 +1,22 @@
 """From the network's scores to an answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from deixis.answer import Answer
-from deixis.boxes import iou, is_nested, nms
+from deixis.boxes import iou
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.grounding.candidates import names_subject
 from deixis.grounding.inference import FinderOutput
+from deixis.grounding.selection import LIKELY, SAME_INSTANCE, Selection, select
+from deixis.grounding.solution import Solution
 from deixis.language import Expression
 from deixis.language.parts import PartKind
 from deixis.language.plurals import singular_of
-from deixis.results import Box, Check, Match, Step, Trace
+from deixis.results import Box, Check, Match, Standing, Step, Trace
 from deixis.vision.scene import Scene
-
-SAME_OBJECT = 0.35  # IoU
-NESTED, NESTED_IOU = 0.7, 0.25  # the share of a box inside another, and their IoU
-FURTHER_FIT = 0.5  # what a match after the first needs by default, given that the thing is there
-RIVAL_SHARE, RIVAL_FIT = 0.7, 0.3
 
 
 def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
@@ -27,69 +25,62 @@ def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
 
 
 def decide(output: FinderOutput, limit: int | None, min_confidence: float | None) -> Answer:
-    return decide_with_rejected(output, limit, min_confidence)[0]
-
-
-def decide_with_rejected(
-    output: FinderOutput, limit: int | None, min_confidence: float | None
-) -> tuple[Answer, Iterator[Match]]:
-    """Also the objects that fell short, best first."""
-    candidates, calibration = output.candidates, output.calibration
+    candidates, things = output.candidates, select(output, limit)
     scene, expression = candidates.scene, candidates.encoded.expression
-    xyxy = scene.xyxy[candidates.regions] if scene.given_boxes else _refined(output) * scene.frame
-    presence = float(calibration.presence(output.present))
-    as_member, as_whole = calibration.fit(output.fits).T
-    labels = tuple(LABELS[label] for label in scene.regions.label[candidates.regions])
-
-    # One box for a plural is the box around them all.
-    together = expression.plural and limit == 1 and not scene.given_boxes
-    if together:
-        fit, order = as_whole, np.array([output.which.argmax()])
-    elif expression.plural:
-        fit = np.where(candidates.is_group, 0, as_member)
-        order = _separate_objects(xyxy, fit, np.flatnonzero(~candidates.is_group), scene.given_boxes)
-    else:
-        first = output.which.argmax()
-        fit = np.minimum(as_member, as_member[first])
-        ranks = np.where(np.arange(len(fit)) == first, 2, as_member)
-        order = _separate_objects(xyxy, ranks, np.arange(len(fit)), scene.given_boxes)
+    is_there = output.is_there
+    kept = np.flatnonzero(
+        things.is_answer & is_there if min_confidence is None else things.confidences >= min_confidence
+    )
 
     # A match is said to fit the description, so it bears its noun. Only a rejected one may be something else.
-    is_there = presence >= calibration.min_presence
-    is_named = _is_named(output) | (is_there & ((fit >= FURTHER_FIT) | (np.arange(len(fit)) == order[0])))
-    noun = expression.noun(expression.subject)
-    noun = singular_of(noun) if expression.plural and not together else noun
-
-    def match(node: int) -> Match:
-        label = noun if noun and is_named[node] else labels[node]
-        index = None if candidates.is_group[node] else int(candidates.regions[node])
-        return Match(_box(xyxy[node]), presence * float(fit[node]), label, index)
-
-    if min_confidence is not None:
-        kept = order[presence * fit[order] >= min_confidence]
-    elif not is_there:
-        kept = order[:0]
-    else:
-        kept = order[: expression.count or max(int((fit[order] >= FURTHER_FIT).sum()), 1)]
-    rival = fit[order[1]] if len(order) > 1 and not expression.plural else 0
-    ambiguous = len(kept) > 0 and rival >= max(RIVAL_SHARE * fit[order[0]], RIVAL_FIT)
+    noun, node = expression.noun(expression.subject), int(iou(things.boxes[:1], output.refined).argmax())
+    noun = singular_of(noun) if expression.plural and (limit != 1 or scene.given_boxes) else noun
+    is_named = (things.is_answer & is_there) | np.isin(things.regions, candidates.regions[_is_named(output)])
+    is_named = (is_named | (things.confidences >= LIKELY)) & (output.presence > 1e-6)
+    closest, *matches = matches_of(things, [0, *kept[:limit]], scene, noun, is_named)
 
     steps = tuple(
         Step(expression.sub_expressions[index], step["gates"], step["node_weights"], step["edge_weights"])
         for index, step in output.steps.items()
     )
-    chunk_boxes = _chunk_boxes(output, _box(xyxy[order[0]]))
+    boxes, standings = _chunk_boxes(output, node), dict[int, Standing]()
+    for solution, index in _solved_chunks(candidates.solution, things.boxes[0]):
+        boxes[solution.query.chunk] = _box(solution.objects.boxes[index] * scene.frame)
+        standings |= _standing(solution, index)
     trace = Trace(
         expression,
-        chunk_boxes,
+        tuple(map((boxes | {expression.subject: closest.xyxy}).get, range(len(expression.chunks)))),
         candidates.boxes * scene.frame,
-        labels,
+        tuple(LABELS[label] for label in scene.regions.label[candidates.regions]),
         steps,
-        presence,
-        _checks(output, order[0], is_there),
+        output.presence,
+        _checks(output, node, is_there),
+        standings,
     )
-    answer = Answer(expression.text, tuple(map(match, kept[:limit])), match(order[0]), bool(ambiguous), trace, scene)
-    return answer, (match(node) for node in order if node not in kept)
+    return Answer(expression.text, tuple(matches), closest, bool(matches) and things.has_rival, trace, scene)
+
+
+def matches_of(
+    things: Selection, indices: Sequence[int], scene: Scene, noun: str, is_named: np.ndarray
+) -> Iterator[Match]:
+    for index in indices:
+        region = int(things.regions[index])
+        xyxy = scene.xyxy[region] if scene.given_boxes else things.boxes[index] * scene.frame
+        label = noun if noun and is_named[index] else LABELS[scene.regions.label[region]]
+        yield Match(_box(xyxy), float(things.confidences[index]), label, None if things.is_group[index] else region)
+
+
+def any_of(text: str, answers: Sequence[Answer], limit: int | None) -> Answer:
+    """For a list of things, from the answer for each. One object comes once, under the name that suits it best."""
+    if len(answers) == 1:
+        return answers[0]
+    matches: list[Match] = []
+    for match in sorted((match for answer in answers for match in answer.matches), key=lambda each: -each.confidence):
+        others = np.array([each.xyxy for each in matches]).reshape(-1, 4)
+        if iou(np.array([match.xyxy]), others).max(initial=0) < SAME_INSTANCE + 0.3:
+            matches.append(match)
+    best = max(answers, key=lambda each: (bool(each), each.closest.confidence if each.closest else 0))
+    return replace(best, text=text, matches=tuple(matches[:limit]), ambiguous=best.ambiguous or len(matches) > 1)
 
 
 def _is_named(output: FinderOutput) -> np.ndarray:
@@ -116,23 +107,30 @@ def _box(xyxy: np.ndarray) -> Box:
     return x1, y1, x2, y2
 
 
-def _refined(output: FinderOutput) -> np.ndarray:
-    refined = output.refined
-    is_box = (refined[:, 2:] > refined[:, :2]).all(axis=1, keepdims=True)
-    return np.where(is_box, refined, output.candidates.boxes)
+def _solved_chunks(solution: Solution | None, box: np.ndarray) -> Iterator[tuple[Solution, int]]:
+    """The recognised object in this box, if there is one, and in turn the likely anchors that it rests on."""
+    if solution is None or (overlaps := iou(box[None], solution.objects.boxes)[0]).max() < SAME_INSTANCE:
+        return
+    yield solution, (index := int(overlaps.argmax()))
+    for link in solution.query.links:
+        anchor, rests_on = solution.supports[link.anchor.chunk]
+        if link.is_spatial and not link.negated and anchor.fits[rests_on[index]] >= LIKELY / 2:
+            yield from _solved_chunks(anchor, anchor.objects.boxes[rests_on[index]])
 
 
-def _separate_objects(xyxy: np.ndarray, scores: np.ndarray, nodes: np.ndarray, given: bool) -> np.ndarray:
-    """One node for each object, best first. A caller's boxes are all taken to be different objects."""
-    order = nodes[nms(xyxy[nodes], scores[nodes], 1 if given else SAME_OBJECT)]
-    return order if given else order[~is_nested(xyxy[order], NESTED, or_around=True, min_iou=NESTED_IOU)]
+def _standing(solution: Solution, index: int) -> dict[int, Standing]:
+    """By chunk, if it is ranked."""
+    if solution.query.ranking is None or solution.order is None or index not in solution.order:
+        return {}
+    place = list(solution.order).index(index) + 1
+    return {solution.query.chunk: Standing(solution.query.ranking.measure, place, len(solution.order))}
 
 
-def _chunk_boxes(output: FinderOutput, subject_box: Box) -> tuple[Box | None, ...]:
+def _chunk_boxes(output: FinderOutput, subject_node: int) -> dict[int, Box]:
     """Each relation's object is the node that its own subject, once placed, drew on most."""
     candidates = output.candidates
     expression = candidates.encoded.expression
-    nodes = {expression.subject: int(output.which.argmax())}
+    nodes = {expression.subject: subject_node}
     for index, step in sorted(output.steps.items()):
         link = expression.sub_expressions[index]
         if link.object not in nodes and not expression.chunks[link.object].is_place and not link.negated:
@@ -141,5 +139,4 @@ def _chunk_boxes(output: FinderOutput, subject_box: Box) -> tuple[Box | None, ..
                 apart = iou(candidates.boxes[[subject]], candidates.boxes)[0] < 0.9
                 anchors = anchors * (0.3 + step["edge_weights"][:, subject].mean(axis=0)) * (apart + 1e-3)
             nodes[link.object] = int(anchors.argmax())
-    boxes = {chunk: _box(candidates.boxes[node] * candidates.scene.frame) for chunk, node in nodes.items()}
-    return tuple(map((boxes | {expression.subject: subject_box}).get, range(len(expression.chunks))))
+    return {chunk: _box(candidates.boxes[node] * candidates.scene.frame) for chunk, node in nodes.items()}

@@ -110,7 +110,7 @@ def _structure(expression: Expression) -> tuple[np.ndarray, ...]:
     for index, chunk in enumerate(expression.chunks):
         is_subject = index == expression.subject
         mention_words[index + 1, chunk.start : chunk.end] = True
-        is_denied = not is_subject and any(step.negated and step.object == index for step in steps)
+        is_denied = expression.is_denied(index)
         is_plural = is_subject and expression.plural
         kinds[index + 1] = False, bool(expression.noun(index)), chunk.is_place, is_plural, is_denied
         roles[chunk.start : chunk.end, :3] = True, is_subject, chunk.is_place

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from deixis.boxes import iou
 from deixis.errors import DeixisError
 from deixis.grounding.batch import collate
 from deixis.grounding.calibration import Calibration
@@ -42,6 +43,35 @@ class FinderOutput:
     """By sub-expression, in the order of running. A baseline has none."""
     calibration: Calibration
     parts: PartScores | None = None
+
+    @property
+    def presence(self) -> float:
+        return float(self.calibration.presence(self.present))
+
+    def favourite(self, boxes: np.ndarray) -> int:
+        """Which of these boxes gets most of the choice."""
+        return int(((iou(boxes, self.candidates.boxes) > 0.5) @ np.exp(self.which - self.which.max())).argmax())
+
+    def rechosen(self, which: np.ndarray) -> Self:
+        """With other logits for the choice. What was thought of the old favourite's fit passes to the new one."""
+        fits = self.fits.copy()
+        fits[which.argmax()] = fits[[which.argmax(), self.which.argmax()]].max(axis=0)
+        return replace(self, which=which, fits=fits)
+
+    def with_presence(self, chance: float) -> Self:
+        return replace(self, present=self.calibration.raw_presence(chance))
+
+    def doubted(self, chance: float) -> Self:
+        """With no more than this presence."""
+        return self.with_presence(min(self.presence, chance))
+
+    def affirmed(self, chance: float) -> Self:
+        """With at least this presence, and enough to be there."""
+        return self.with_presence(max(self.presence, chance, self.calibration.min_presence + 0.01))
+
+    @property
+    def is_there(self) -> bool:
+        return self.presence >= self.calibration.min_presence
 
 
 class OnnxFinder:

@@ -49,6 +49,12 @@ class Weights:
     calibration: Calibration
     glossary: dict[str, np.ndarray]
     """The embeddings of terms that fine-tuning taught."""
+    taught_nouns: tuple[str, ...] | None = None
+    """The class names that the user's rows taught the finder. None in weights that know nothing of the recogniser."""
+
+    @property
+    def uses_recogniser(self) -> bool:
+        return self.taught_nouns is not None
 
     @property
     def network(self) -> NetworkSettings:
@@ -67,6 +73,7 @@ class Weights:
         with replacing(self.folder / GLOSSARY) as scratch:
             scratch.write_bytes(safetensors.numpy.save(self.glossary))
         card = {"format": FORMAT, "settings": self.settings} | listed(self.network.groups)
+        card["taught_nouns"] = self.taught_nouns
         card |= {"calibration": asdict(self.calibration), "checksums": checksums_of_trained(self.folder, TRAINED)}
         with replacing(self.folder / CARD) as scratch:
             scratch.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
@@ -85,7 +92,11 @@ class Weights:
             glossary = safetensors.numpy.load((folder / GLOSSARY).read_bytes())
             if not all(map(_is_embedding, glossary.values())):
                 raise damaged(folder / GLOSSARY)
-            return cls(folder, card["settings"], calibration, glossary)
+            is_shipped = card == json.loads((DEFAULT / CARD).read_bytes())
+            nouns = () if is_shipped else card.get("taught_nouns")
+            return cls(
+                folder, card["settings"], calibration, glossary, None if nouns is None else tuple(map(str, nouns))
+            )
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise DeixisError(
                 f"{folder}: has no readable {CARD} and {GLOSSARY}; "

@@ -10,7 +10,7 @@ from deixis.encoders.owlvit.spec import EMBEDDING
 from deixis.encoders.siglip2.spec import PHOTO_VECTOR, REGION_VECTOR
 from deixis.errors import DeixisError
 from deixis.grounding.calibration import sigmoid
-from deixis.grounding.decision import NESTED, SAME_OBJECT
+from deixis.grounding.selection import NESTED, SAME_OBJECT
 from deixis.index.card import SceneKind
 from deixis.index.coarse_query import example_query
 from deixis.index.hit import Hit, best_first, hit_of, unreasoned, whole_photo

@@ -6,18 +6,23 @@ from itertools import chain, groupby, tee
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from deixis.collection.encoding import MediaItem, encode_files
 from deixis.datasets.classes import ObjectClass
-from deixis.grounding.decision import decide_with_rejected
 from deixis.grounding.inference import FinderOutput
+from deixis.grounding.selection import LIKELY, Selection, of_objects, select
 from deixis.labelling.labels import Label, Labelled, merge
 from deixis.labelling.sources import with_sources
-from deixis.language import parse
+from deixis.language import Expression, alternatives, parse
+from deixis.language.queries import query_of
 from deixis.media.folders import File, Skipped
 from deixis.model import Model
-from deixis.results import Match
 from deixis.segmentation.segmenter import Segmenter
 from deixis.vision.scene import Scene
+
+RUNNERS_UP = 3  # of the boxes that fell short for a phrase, those that may go to the review list
+Asked = Sequence[tuple[int, Expression]]  # with the id of each class
 
 
 class IndexedFile(File):
@@ -54,31 +59,58 @@ class Labeller:
         indexed = self.read_stored(file for file in files if isinstance(file, IndexedFile)) if self.read_stored else ()
         others = (file for file in files if not isinstance(file, IndexedFile))
         items, ahead = tee(chain(indexed, encode_files(model, others, folder=self.folder, every=self.every)))
-        expressions = [parse(phrase) for each in self.classes for phrase in each.phrases]
-        outputs = model.reason_across((each.data for each in ahead if isinstance(each, MediaItem)), expressions)
+        asked = [
+            (class_id, parse(text))
+            for class_id, each in enumerate(self.classes)
+            for phrase in each.phrases
+            for text in alternatives(phrase)
+        ]
+        # A plain class name needs no finder, which makes many classes about as quick as one.
+        plain = [pair for pair in asked if model.reasoner.is_class_name(pair[1]) and query_of(pair[1]).is_plain]
+        described = [pair for pair in asked if pair not in plain]
+        scenes = (each.data for each in ahead if isinstance(each, MediaItem))
+        outputs = model.reason_across(scenes, [expression for _, expression in described])
         for each in items:
-            yield self._labelled(each, next(outputs)[1]) if isinstance(each, MediaItem) else each
+            if isinstance(each, MediaItem):
+                yield self._labelled(
+                    each, chain(_recognised(model, each.data, plain), _found(described, next(outputs)[1]))
+                )
+            else:
+                yield each
 
-    def _labelled(self, item: MediaItem[Scene], outputs: Sequence[FinderOutput]) -> Labelled:
-        class_ids = (class_id for class_id, each in enumerate(self.classes) for _ in each.phrases)
-        accepted, rejected = list[Label](), list[Label]()
-        for class_id, output in zip(class_ids, outputs, strict=False):  # a scene without regions has no outputs
-            answer, others = decide_with_rejected(output, None, self.classes[class_id].threshold)
-            accepted += _labels(class_id, answer.matches)
-            rejected += _labels(class_id, others if answer else [next(others)])
+    def _labelled(self, item: MediaItem[Scene], found: Iterable[tuple[int, Selection]]) -> Labelled:
+        scene, accepted, rejected = item.data, list[Label](), list[Label]()
+        for class_id, things in found:
+            threshold = self.classes[class_id].threshold
+            is_likely = things.is_answer & (things.confidences >= LIKELY)
+            is_accepted = is_likely if threshold is None else things.confidences >= threshold
+            accepted += _labels(class_id, things.at(np.flatnonzero(is_accepted)), scene)
+            rejected += _labels(class_id, things.at(np.flatnonzero(~is_accepted)[:RUNNERS_UP]), scene)
         labels, doubt = merge(self.classes, accepted, rejected)
-        scene = item.data
         return Labelled(item.file, item.frame, item.seconds, scene.width, scene.height, labels, doubt, item.last)
+
+
+def _recognised(model: Model, scene: Scene, asked: Asked) -> Iterator[tuple[int, Selection]]:
+    solutions = model.reasoner.solve(scene, [expression for _, expression in asked])
+    for (class_id, expression), solution in zip(asked, solutions, strict=True):
+        if solution:
+            yield class_id, of_objects(solution, solution.fits, scene, expression.count)
+
+
+def _found(asked: Asked, outputs: Sequence[FinderOutput]) -> Iterator[tuple[int, Selection]]:
+    for (class_id, _), output in zip(asked, outputs, strict=False):  # a scene without regions has no outputs
+        things = select(output, None)
+        yield class_id, things._replace(is_answer=things.is_answer & output.is_there)
+
+
+def _labels(class_id: int, things: Selection, scene: Scene) -> Iterator[Label]:
+    """Rounded as `--json` prints them."""
+    for box, confidence in zip((things.boxes * scene.frame).tolist(), things.confidences.tolist(), strict=True):
+        x1, y1, x2, y2 = (round(value, 2) for value in box)
+        if x1 < x2 and y1 < y2:
+            yield Label(class_id, round(confidence, 4), (x1, y1, x2, y2))
 
 
 def _masked(label: Label, segmenter: Segmenter) -> Label:
     mask = segmenter.mask(label.xyxy, is_exact=False)
     return label._replace(xyxy=mask.xyxy, mask=mask)
-
-
-def _labels(class_id: int, matches: Iterable[Match]) -> Iterator[Label]:
-    """Rounded as `--json` prints them."""
-    for match in matches:
-        x1, y1, x2, y2 = (round(value, 2) for value in match.xyxy)
-        if x1 < x2 and y1 < y2:
-            yield Label(class_id, round(match.confidence, 4), (x1, y1, x2, y2))

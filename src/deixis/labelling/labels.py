@@ -9,7 +9,7 @@ import numpy as np
 
 from deixis.boxes import iou
 from deixis.datasets.classes import ObjectClass
-from deixis.grounding.decision import SAME_OBJECT
+from deixis.grounding.selection import SAME_INSTANCE, SAME_OBJECT
 from deixis.masks.mask import Mask
 from deixis.media.folders import File
 from deixis.results import Box
@@ -55,7 +55,10 @@ def merge(
         return [], None
     ids, xyxy = np.array([each.class_id for each in candidates]), np.array([each.xyxy for each in candidates])
     groups = np.array([f"group {each.group}" if each.group else f"class {each.name}" for each in classes])[ids]
-    rivals = (iou(xyxy, xyxy) > SAME_OBJECT) & (groups[:, None] == groups)
+    # Two objects of one class may overlap more than one object's boxes for two classes agree.
+    rivals = (iou(xyxy, xyxy) > np.where(ids[:, None] == ids, SAME_INSTANCE + 0.1, SAME_OBJECT)) & (
+        groups[:, None] == groups
+    )
 
     owners: list[int] = []
     labels, doubts, counts = [], [], Counter[int]()

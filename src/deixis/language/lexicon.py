@@ -104,6 +104,11 @@ BODY_PARTS = _with_plurals("""
     head face hair beard mustache ponytail eye ear nose mouth tongue neck shoulder arm elbow hand finger
     thumb wrist leg knee lap chest belly torso body butt tail trunk tusk horn paw mane wing back foot teeth bodys bellys
 """)
+# With the body parts, the things that are always on something larger, which must never be given in their place.
+COMPONENTS = _with_plurals("""
+    handle wheel tire tyre headlight taillight windshield windscreen bumper lid knob strap buckle label tag badge
+    whisker beak hoof fin lip eyebrow chin cheek toe antenna propeller pedal handlebar saddle spout shoelace
+""") | {"licence plate", "license plate", "number plate", "side mirror", "wing mirror", "tail light"}
 MARKINGS = _with_plurals("""
     stripe dot spot logo letter lettering number word writing text print pattern design collar button pocket
     trim flower star zipper
@@ -118,6 +123,7 @@ GROUPS = _with_plurals("group pair couple herd flock crowd team lot number trio"
 
 # Compounds that are kept whole although their first word looks like a modifier or a verb.
 _COMPOUNDS = """
+    side mirror, wing mirror, tail light, licence plate, license plate, number plate,
     hard hat, hot dog, hot tub, hot sauce, hot chocolate, dining table, dining chair, parking meter,
     parking lot, cutting board, chopping board, frying pan, washing machine, sewing machine, vending machine,
     rocking chair, folding chair, sleeping bag, shopping cart, shopping bag, swimming pool, bathing suit,

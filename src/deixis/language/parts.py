@@ -4,13 +4,14 @@ Place, order and size are no parts: the finder judges those from the boxes.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import groupby, pairwise
 
 from deixis.language import grammar, lexicon
 from deixis.language.expression import Expression, SubExpression
 from deixis.language.grammar import word_set
+from deixis.language.inscriptions import inscriptions_of
 from deixis.language.plurals import SINGULARS_IN_S, singular_of
 from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
@@ -31,10 +32,12 @@ _WEARING = word_set("with in wearing wears")
 _ABOUT_ITSELF = _WEARING | word_set("of dressed all")
 # People say where a thing is with these, as in "at noon on the screen", and a photo shows none of them.
 _NO_THINGS = word_set("air focus screen others rest noon pm oclock") | {"o clock"}
+_HEADWEAR = word_set("hat hardhat cap helmet beanie hood crown")
 _TOUCHING = word_set("on in at under inside atop")
 _POSITIVE = dict.fromkeys(("without", "has", "have", "having"), "with")
 _SILENT = grammar.RELATIVES | grammar.COPULAS | grammar.NEGATIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES
 _SILENT |= grammar.SUBJECT_PRONOUNS | grammar.DEGREES | {"it"}
+LONGEST = 8  # words in a part; a longer run is chat, or was parsed wrongly
 POSES = (
     *("standing", "sitting", "walking", "running", "jumping", "lying", "kneeling", "crouching", "sleeping"),
     *("swimming", "climbing", "dancing"),
@@ -82,6 +85,8 @@ class Part:
     noun: str
     """The same without modifiers: "a hat"."""
     negated: bool = False
+    is_headwear: bool = False
+    """Whether the thing must be on the head. A person "with" a helmet may also hold it."""
 
     @property
     def colours(self) -> set[str]:
@@ -92,10 +97,14 @@ class Part:
 
 def parts_of(expression: Expression) -> tuple[Part, ...]:
     """The subject's noun comes first, if it has one."""
+    if written := {at for each in inscriptions_of(expression) for at in each.words}:  # it is read apart
+        expression = replace(
+            expression, words=tuple("," if at in written else x for at, x in enumerate(expression.words))
+        )
     noun = _noun(expression, expression.subject)
     kind = _bare_kind(expression, noun)
     bare = with_article(kind)
-    parts = [Part(PartKind.NOUN, bare, bare, bare, bare, bare)] if noun else []
+    parts = [noun_part(kind)] if noun else []
     if noun and noun != kind:
         own = with_article(AGES_AND_SEXES.get(noun, noun))
         is_age_or_sex = noun in AGES_AND_SEXES
@@ -104,6 +113,7 @@ def parts_of(expression: Expression) -> tuple[Part, ...]:
     if not chunk.is_place:
         named = set(expression.noun(expression.subject).split())
         words = [word for word in expression.words[chunk.start : chunk.end] if word not in named]
+        words = [word for before, word in pairwise(["", *words]) if word != "hand" or before not in ("left", "right")]
         garments = [at for at, word in enumerate(words) if kind == "person" and kind_of(word) == Kind.CLOTHING]
         if garments:  # "red shirt guy"
             parts.append(_other_thing([], _descriptive(words[: garments[0]]), words[garments[0]], kind, False))
@@ -112,7 +122,16 @@ def parts_of(expression: Expression) -> tuple[Part, ...]:
         parts += _relation(expression, step, kind)
     for words in _loose_ends(expression):
         parts += _predicate(words, kind, not grammar.NEGATIONS.isdisjoint(words))
-    return tuple(dict.fromkeys(parts))
+    return tuple(part for part in dict.fromkeys(parts) if len(part.text.split()) <= LONGEST)
+
+
+def kind_sought(expression: Expression) -> str:
+    return _bare_kind(expression, _noun(expression, expression.subject))
+
+
+def noun_part(noun: str) -> Part:
+    bare = with_article(noun)
+    return Part(PartKind.NOUN, bare, bare, bare, bare, bare)
 
 
 def with_article(phrase: str) -> str:
@@ -194,6 +213,7 @@ def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, k
     """What the subject wears, holds or acts on is judged with it. A landmark only has to be there."""
     phrase, bare = with_article(" ".join([*modifiers, noun])), with_article(kind)
     is_garment = kind_of(noun.split()[-1]) == Kind.CLOTHING or noun == "top"
+    is_headwear = singular_of(noun.split()[-1]) in _HEADWEAR and not {"wearing", "wears", "in"}.isdisjoint(relation)
     if is_garment and kind == "person" and _WEARING.issuperset(relation):
         relation = ["wearing"]
     text = " ".join([*(relation or ["with"]), phrase])
@@ -204,7 +224,7 @@ def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, k
     else:
         text = f"of {phrase}" if relation == [grammar.POSSESSIVE_MARK] else text
         return Part(PartKind.ANCHOR, text, phrase, with_article(noun), phrase, with_article(noun), negated)
-    return Part(part_kind, text, f"{bare} {text}", bare, phrase, with_article(noun), negated)
+    return Part(part_kind, text, f"{bare} {text}", bare, phrase, with_article(noun), negated, is_headwear)
 
 
 def _loose_ends(expression: Expression) -> Iterator[list[str]]:

@@ -51,7 +51,7 @@ class VerifierFusion(nn.Module):
     On its own training photos the finder is nearly always right, and would be trusted too much.
     """
 
-    def __init__(self, kinds: int, forms: int) -> None:
+    def __init__(self, kinds: int, forms: int, queries: int) -> None:
         super().__init__()
         # For the choice and for presence: the scale and shift of each kind's logit, and the weight of its doubt.
         self.by_kind = nn.Parameter(torch.tensor([[1.0, 0.0, 1.0]]).repeat(kinds, 2))
@@ -60,8 +60,10 @@ class VerifierFusion(nn.Module):
         # By the expression's form: the weights of the finder's two outputs, the whole text and the doubts; a bias.
         self.by_form = nn.Linear(forms, 5)
         self.appearance = nn.Parameter(torch.zeros(()))
-        self.fit_change = nn.Linear(6, 2)
-        for weight in (*self.by_form.parameters(), *self.fit_change.parameters()):
+        # By the query's form: the weights of the solution for the choice and for presence; the changes to `by_form`'s.
+        self.by_query = nn.Linear(queries, 4 + 4 + 5, bias=False)
+        self.fit_change = nn.Linear(10, 2)
+        for weight in (*self.by_form.parameters(), self.by_query.weight, *self.fit_change.parameters()):
             nn.init.zeros_(weight)
 
     def forward(
@@ -75,9 +77,13 @@ class VerifierFusion(nn.Module):
         holds: Tensor,
         kinds: Tensor,
         form: Tensor,
+        solved: Tensor,
+        found: Tensor,
+        query: Tensor,
     ) -> Fused:
         """The finder's three outputs, and the other inputs that `verification.verifier.fusion_inputs` gives."""
-        trust_in_choice, trust_in_presence, likeness, caution, bias = self.by_form(form).unbind(-1)
+        for_choice, for_presence, change = self.by_query(query).split([4, 4, 5], -1)
+        trust_in_choice, trust_in_presence, likeness, caution, bias = (self.by_form(form) + change).unbind(-1)
         before = which.log_softmax(-1)
         # A torso wears no hat either, so a part is also judged at the likelier boxes around and within a node.
         mixing = functional.normalize(nested * (before.exp()[:, None] + 1e-9), p=1, dim=-1, eps=1e-12)
@@ -89,9 +95,10 @@ class VerifierFusion(nn.Module):
         doubts = weight.abs() * functional.softplus(-(scale * holds[..., None] + shift))  # (B, K, P, 2)
         against_choice, against_presence = doubts.sum(2).unbind(-1)
         after = trust_in_choice.exp()[:, None] * before + likeness[:, None] * appearance - against_choice
-        after = after.log_softmax(-1)
+        after = (after + (solved * for_choice[:, None]).sum(-1)).log_softmax(-1)
         support = (after + self.appearance * appearance - caution.exp()[:, None] * against_presence).logsumexp(-1)
         present = trust_in_presence.exp() * present + support + kinds.sum(1) @ self.kind_bias + bias
+        present = present + (found * for_presence).sum(-1)
 
         # Several boxes on one object share its chance.
         was, now = ((twins @ each.exp()[..., None])[..., 0] * 0.98 + 0.01 for each in (before, after))
@@ -100,4 +107,4 @@ class VerifierFusion(nn.Module):
         cues = torch.stack(
             [now - was, was, behind.clamp(-8, 8), against_choice.log1p(), *fits.clamp(-8, 8).unbind(-1)], -1
         )
-        return Fused(after, fits + self.fit_change(cues), present, doubts[..., 1])
+        return Fused(after, fits + self.fit_change(torch.cat([cues, solved], -1)), present, doubts[..., 1])

@@ -4,7 +4,7 @@ Only boxes, regions and calibrated confidences enter, so any finder will do.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,11 +39,14 @@ Groundings = Mapping[Phrase, PhraseGrounding]
 
 
 def grounding_of(output: FinderOutput) -> PhraseGrounding:
+    # The visual network was trained on the finder's own ranking, not on recognised objects.
+    output = replace(output, candidates=replace(output.candidates, solution=None))
     answer = decide(output, CANDIDATES, 0)
     expression, presence = answer.trace.expression, answer.trace.presence
     closest = (decide(output, 1, 0) if expression.plural else answer).closest
-    is_there = presence >= output.calibration.min_presence
-    return PhraseGrounding(closest, answer.matches, presence, is_there, expression.plural, is_selective(expression))
+    return PhraseGrounding(
+        closest, answer.matches, presence, output.is_there, expression.plural, is_selective(expression)
+    )
 
 
 def grounding_arrays(scene: Scene, groundings: Sequence[PhraseGrounding]) -> dict[str, np.ndarray]:

@@ -50,7 +50,7 @@ def calibrate(
     negatives = negatives_for(val, train, annotations, random.Random("calibration"))
     examples = [*val, *(negative.example() for negative in negatives)]
     presence, fits = [], []
-    for index, scene, finder_output in reason_over(model, examples, scenes):
+    for index, scene, finder_output in reason_over(model, examples, scenes, revised=False):
         if finder_output is not None:
             outcome = outcome_of(examples[index], scene, finder_output)
             presence.append((finder_output.present, len(outcome.truth) > 0))

@@ -18,6 +18,7 @@ from deixis.networks.heads import restore
 from deixis.progress import tell, track
 from deixis.runtime import Runtime
 from deixis.training.calibrating import calibrate
+from deixis.training.class_names import better_taught
 from deixis.training.data.batches import BatchBuilder, sample_cases
 from deixis.training.data.cases import Case
 from deixis.training.data.mixture import DataMixture
@@ -64,6 +65,11 @@ def train_finder(
             copy_verifier(verifier_folder(start.folder if start else DEFAULT), out)
         if data.encoder.second:
             exempt_refuted_words(load(out, threads=threads), data.examples, data.scenes)
+        if weights.uses_recogniser:
+            weights = replace(
+                weights, taught_nouns=better_taught(load(out, threads=threads), data.examples, data.scenes)
+            )
+            weights.save(data.trained_photos)
         if not val:
             return {}
         scenes = data.scenes_of(val)
@@ -110,4 +116,5 @@ def _train(
         save_tensors(finder, out)
         if settings.network.is_exported:
             export_finder(finder, builder.candidates(batches[0][0]), out)
-    return Weights(out, asdict(settings), start.calibration if start else Calibration(), glossary)
+    calibration, taught = (start.calibration, start.taught_nouns) if start else (Calibration(), None)
+    return Weights(out, asdict(settings), calibration, glossary, taught)

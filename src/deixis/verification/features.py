@@ -6,7 +6,7 @@ The factors bring each feature to about unit size.
 
 import numpy as np
 
-from deixis.boxes import area, iou, share_inside
+from deixis.boxes import TINY, area, iou, share_inside
 from deixis.encoders.owlvit.spec import LABELS, LOGIT_SCALING, TYPICAL_LOGIT
 from deixis.encoders.owlvit.vision_tower import logits
 from deixis.encoders.siglip2.spec import PHOTO_VECTOR, REGION_VECTOR
@@ -15,6 +15,8 @@ from deixis.language.parts import PartKind
 from deixis.verification.part_encoder import EncodedPart
 from deixis.vision.scene import Scene
 
+CONTEXT_ZOOM = 4  # beyond it, the whole photo says nothing of what only a tile could see
+PLAIN_LOGIT = -2.5
 INSIDE, TOUCHING = 0.7, 0.05  # the share of a region that lies in the subject's box
 
 
@@ -63,7 +65,9 @@ def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray
             _best(favoured, inside > INSIDE, 2),
         ]
     )
-    placement = _placement(boxes[regions, None], boxes[support], inside[rows, support], overlap[rows, support])
+    placement = _placement(
+        boxes[regions, None], boxes[support], inside[rows, support], overlap[rows, support], scores.scene.zooms[regions]
+    )
 
     twins = (overlap > 0.5) | (np.arange(len(boxes)) == regions[:, None])
     # In a group, the whole photo cannot say which one the part is true of.
@@ -74,8 +78,8 @@ def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray
     subject = [
         each_region[regions],
         np.einsum("kr,rf->kf", twins / twins.sum(axis=1, keepdims=True), second[1:]),
-        np.tile(second[0], (len(regions), 1)),
-        np.log(area(boxes[regions]) + 1e-4) / 2 + 1,
+        np.where(scores.scene.zooms[regions, None] > CONTEXT_ZOOM, second[1:][regions], second[0]),
+        np.log(scores.scene.apparent_areas[regions] + 1e-4) / 2 + 1,
         30 * lead.clip(-0.03, 0.03),
         np.log1p(peers.sum(axis=1)) / 2,
     ]
@@ -84,6 +88,18 @@ def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray
         "support": np.concatenate([each_region[support], placement], axis=-1).astype(np.float32),
         "context": np.tile(_context(encoded), (len(regions), 1)),
     }
+
+
+def is_only_carried(scene: Scene, encoded: EncodedPart, regions: np.ndarray) -> np.ndarray:
+    """For each upright person: whether the part's thing is plainly seen on them, but only below the head."""
+    logit, people = backbone_logits(scene, encoded.things[1:])[:, 0], scene.boxes[regions]
+    sides = (people[:, 2:] - people[:, :2]) * scene.frame[:2]
+    depth = (scene.boxes[:, 1] - people[:, 1:2]) / (people[:, 3:] - people[:, 1:2] + TINY)  # of each region's top
+    is_on = share_inside(scene.boxes, people).T > 0.3
+    is_whole = iou(people, scene.boxes) > 0.5
+    worn, low = (np.where(is_on & ~is_whole & zone, logit, -9).max(axis=1) for zone in (depth < 0.3, depth > 0.4))
+    is_low = (low > PLAIN_LOGIT) & (low > worn + 1)
+    return is_low & ((iou(people, people) > 0.4) & is_low & (sides[:, 1] > sides[:, 0])).any(axis=1)
 
 
 def _second_encoder(
@@ -140,8 +156,11 @@ def _best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     return order.take(range(count), axis=1, mode="clip")
 
 
-def _placement(subject: np.ndarray, boxes: np.ndarray, inside: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+def _placement(
+    subject: np.ndarray, boxes: np.ndarray, inside: np.ndarray, overlap: np.ndarray, zooms: np.ndarray
+) -> np.ndarray:
     """Where boxes (K, J, 4) lie from their subject's (K, 1, 4). Left and right count alike."""
+    subject, boxes = (each * np.sqrt(zooms)[:, None, None] for each in (subject, boxes))  # as large as they were seen
     size = subject[..., 2:] - subject[..., :2] + 0.01
     offset = ((boxes[..., :2] + boxes[..., 2:] - subject[..., :2] - subject[..., 2:]) / size).clip(-3, 3)
     scale = np.log((boxes[..., 2:] - boxes[..., :2] + 0.01) / size) / 1.5

@@ -37,6 +37,7 @@ _FAMILIES = (
 )
 _SYNONYMS = {"bike": "bicycle", "motorbike": "motorcycle", "plane": "airplane", "phone": "cell phone", "sofa": "couch"}
 _SYNONYMS |= {"fridge": "refrigerator", "puppy": "dog", "kitten": "cat", "television": "tv", "doughnut": "donut"}
+_ALSO_MEANS = {"bike": "motorcycle"}
 _ROWS = [{LABELS.index(" ".join(name.split())) for name in family.split(",")} for family in _FAMILIES]
 _BY_NOUN = {with_article(singular_of(label)): row for row, label in enumerate(LABELS)}
 _BY_NOUN |= {with_article(word): LABELS.index(label) for word, label in _SYNONYMS.items()}
@@ -44,5 +45,6 @@ _BY_NOUN |= {with_article(word): LABELS.index(label) for word, label in _SYNONYM
 
 def lookalikes_of(noun: str) -> list[int]:
     """Indices into the labels, for a noun with its article. A noun in no family has none."""
-    row = _BY_NOUN.get(with_article(singular_of(noun.removeprefix("a ").removeprefix("an "))))
-    return sorted({other for family in _ROWS if row in family for other in family if other != row})
+    name = singular_of(noun.removeprefix("a ").removeprefix("an "))
+    row, also = _BY_NOUN.get(with_article(name)), _ALSO_MEANS.get(name)
+    return sorted({x for family in _ROWS if row in family for x in family if x != row and LABELS[x] != also})

@@ -8,14 +8,19 @@ import numpy as np
 
 from deixis.boxes import area, iou, share_inside
 from deixis.grounding.calibration import Calibration, sigmoid
+from deixis.grounding.candidates import Candidates, solved_nodes
 from deixis.grounding.inference import NEVER, FinderOutput, PartScores
+from deixis.grounding.solution import Solution
 from deixis.language import Expression
 from deixis.language.parts import Part, PartKind, appearance_of, parts_of
+from deixis.language.queries import Relation
 from deixis.runtime import Runtime
-from deixis.verification.features import SceneScores, part_features
+from deixis.verification.features import SceneScores, is_only_carried, part_features
 from deixis.verification.part_encoder import PartEncoder
 from deixis.verification.weights import FUSION, PART_SCORER, VerifierWeights
+from deixis.vision.scene import Scene
 
+CARRIED = -3.0  # the logit that a helmet in the hand is worn
 NESTED = 0.8  # the share of a box inside another
 # The fusion weighs these apart.
 KINDS = (*PartKind, "coloured thing")
@@ -30,13 +35,41 @@ def _details(parts: Sequence[Part]) -> list[Part]:
     return [part for part in parts if part.kind not in (PartKind.NOUN, PartKind.PERSON)]
 
 
+def _found(solution: Solution | None) -> np.ndarray:
+    """The log odds of the best object of the kind, and how much of its chance each later stage leaves."""
+    if solution is None:
+        return np.zeros(4)
+    stages = solution.objects.probabilities, solution.fits, solution.meant, solution.joint
+    best = np.array([each.max() for each in stages]).clip(1e-4, 0.99)
+    return np.append(np.log(best[0] / (1 - best[0])), np.diff(np.log(best)).clip(-4, 0))
+
+
+def _query_form(candidates: Candidates) -> list[bool]:
+    """What decides how far the solution can be trusted."""
+    if candidates.solution is None:
+        return [False] * 9
+    query = candidates.solution.query
+    ranking, relations = query.ranking, {link.relation for link in query.links}
+    return [
+        True,
+        query.is_bare,
+        query.is_complete,
+        candidates.encoded.expression.plural,
+        ranking is not None,
+        ranking is not None and (ranking.strict or ranking.measure == "middle"),
+        any(link.is_spatial for link in query.links),
+        Relation.WITHIN in relations,
+        any(part.negated for part in query.parts),
+    ]
+
+
 class Verifier:
     def __init__(self, weights: VerifierWeights, encoder: PartEncoder, private_terms: Collection[str] = ()) -> None:
         """`private_terms` were given a meaning by fine-tuning, which the second encoder does not know."""
         self.weights, self.encoder, self._private_terms = weights, encoder, (*private_terms, *weights.unchecked_words)
         runtime = Runtime(threads=1)  # too small to gain from threads or a GPU
         self._open = lru_cache(lambda name: runtime.open(weights.folder / name))
-        self._scene_scores = lru_cache(4)(partial(SceneScores, vocabulary=weights.tables.vocabulary))
+        self.scene_scores = lru_cache(4)(partial(SceneScores, vocabulary=weights.tables.vocabulary))
         self._parts = lru_cache(2048)(parts_of)
 
     def verify(self, output: FinderOutput) -> FinderOutput:
@@ -57,16 +90,25 @@ class Verifier:
             parts=PartScores(parts, sigmoid(inputs["holds"][:, : len(parts)]), doubts[:, : len(parts)]),
         )
 
+    def part_logits(self, scene: Scene, parts: Sequence[Part], regions: np.ndarray) -> np.ndarray:
+        """(K, P): that each region is as each part says, which for a denied part is that it is not."""
+        holds, scene = np.zeros((len(regions), len(parts))), scene.with_context
+        for index, part in enumerate(parts):
+            encoded = self.encoder.encode(part)
+            [logits] = self._open(PART_SCORER).run(None, part_features(self.scene_scores(scene), encoded, regions))
+            if part.is_headwear:
+                logits = np.where(is_only_carried(scene, encoded, regions), np.minimum(logits, CARRIED), logits)
+            holds[:, index] = -logits if part.negated else logits
+        return holds
+
     def fusion_inputs(self, output: FinderOutput) -> dict[str, np.ndarray]:
         """For `networks.verifier.VerifierFusion`, without its batch axis. A last, empty part keeps P above 0."""
         candidates, calibration = output.candidates, output.calibration
-        expression, scores = candidates.encoded.expression, self._scene_scores(candidates.scene)
+        expression, scores = candidates.encoded.expression, self.scene_scores(candidates.scene)
         parts = self._parts(expression)
         holds, kinds = np.zeros((len(candidates.regions), len(parts) + 1)), np.zeros((len(parts) + 1, len(KINDS) + 1))
+        holds[:, :-1] = self.part_logits(candidates.scene, parts, candidates.regions)
         for index, part in enumerate(parts):
-            features = part_features(scores, self.encoder.encode(part), candidates.regions)
-            [logits] = self._open(PART_SCORER).run(None, features)
-            holds[:, index] = -logits if part.negated else logits
             kinds[index, [KINDS.index(_kind_of(part)), -1]] = 1, part.negated
         inside = share_inside(candidates.boxes, candidates.boxes)
         twins, first = iou(output.refined, output.refined) > 0.5, output.which.argmax()
@@ -83,6 +125,9 @@ class Verifier:
             "appearance": self._appearance(expression, scores, candidates.regions),
             "holds": holds,
             "kinds": kinds,
+            "solved": solved_nodes(candidates),
+            "found": _found(candidates.solution),
+            "query": _query_form(candidates),
             "form": [*form, 2 * chances[twins[first]].sum() - 1, np.log(area(candidates.boxes[first]) + 1e-3) / 2 + 1],
         }
         return {name: np.asarray(values, np.float32) for name, values in inputs.items()}

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from deixis.boxes import iou
-from deixis.grounding.decision import SAME_OBJECT
+from deixis.grounding.selection import SAME_OBJECT
 from deixis.labelling.review.boxes import MISSING, WRONG, Candidate
 from deixis.labelling.review.exports import Reviewed, box_in, csv_rows
 

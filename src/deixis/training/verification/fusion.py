@@ -30,8 +30,11 @@ AXES = {
     "holds": "bkp",
     "kinds": "bp",
     "form": "b",
+    "solved": "bk",
+    "found": "b",
+    "query": "b",
 }
-NODES = 20  # the finder's best; the others have no chance, and would only slow the fit
+NODES = 20  # the likeliest; the others have no chance, and would only slow the fit
 FALSE_WEIGHT = 0.18  # of an absent case against a present one; most of what people ask for is there
 WEIGHTS = {"anchor": 3.0, "attribute": 2.5, "category": 1.5, "description": 1.3, "wrong person": 6.0}  # scarce cases
 RIDGE = 2e-4
@@ -45,7 +48,7 @@ class FusionCase(NamedTuple):
     @property
     def is_expression(self) -> bool:
         """Whether a person wrote it to single something out."""
-        return self.row.caption is None and self.row.dataset != "category"
+        return self.row.caption is None and self.row.dataset not in ("category", "arrangement")
 
 
 def fusion_case(row: Example, output: FinderOutput, verifier: Verifier) -> FusionCase:
@@ -55,7 +58,7 @@ def fusion_case(row: Example, output: FinderOutput, verifier: Verifier) -> Fusio
     wholes = enclosing(members)[None] if is_one else members
     right = [iou(output.refined, boxes).max(axis=1, initial=0) > 0.5 for boxes in (members, wholes)]
     arrays |= {"right": np.stack(right, axis=-1), "real": np.ones(len(output.which), bool)}
-    best = np.argsort(-output.which)[:NODES]
+    best = np.argsort(-output.which - 2 * arrays["solved"][:, 2])[:NODES]
     arrays |= {name: arrays[name][:, best] for name in ("twins", "nested")}
     return FusionCase(row, {name: x[best] if AXES.get(name, "bk")[1:2] == "k" else x for name, x in arrays.items()})
 
@@ -77,7 +80,8 @@ def fit_fusion(cases: Sequence[FusionCase]) -> VerifierFusion:
     weights = [WEIGHTS.get(case.row.dataset, 1.0) for case in cases]
     shares = torch.tensor(weights) / sum(weights)
     batches = [(collate([cases[index] for index in alike]), shares[alike]) for alike in by_parts.values()]
-    fusion = VerifierFusion(cases[0].arrays["kinds"].shape[-1] - 1, len(cases[0].arrays["form"]))
+    first = cases[0].arrays
+    fusion = VerifierFusion(first["kinds"].shape[-1] - 1, len(first["form"]), len(first["query"]))
     start = torch.nn.utils.parameters_to_vector(fusion.parameters()).detach()
     optimiser = torch.optim.LBFGS(fusion.parameters(), max_iter=100, line_search_fn="strong_wolfe")
 

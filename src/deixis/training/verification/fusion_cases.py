@@ -1,6 +1,7 @@
 """Descriptions, true and false, from photos that the finder has never seen."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,10 +12,13 @@ from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.language.parts import Part, PartKind
 from deixis.language.plurals import plural_of
+from deixis.training.data.cases import Layout, SceneSource
+from deixis.training.synthetic.box_expressions import ORDINALS, ExpressionGenerator
 from deixis.training.verification.annotated import SMALLEST_THING, Suspicion
 from deixis.training.verification.statements import PERSON, CaptionedThings
 
 MOST_PEOPLE = 2  # with more, captions leave too much unsaid
+ARRANGEMENTS = 10  # for each photo
 
 
 def descriptions_of_people(phrases: Sequence[Example], rng: random.Random) -> Iterator[Example]:
@@ -73,3 +77,17 @@ def categories_in(
         yield replace(photo, text=worded(name), boxes=tuple(map(tuple, annotation.boxes[categories == name])))
     for name in suspicion.besides(categories)[:4]:
         yield replace(photo, text=worded(name), boxes=())
+
+
+def arrangements_in(
+    row: Example, annotation: AnnotatedPhoto, scene: SceneSource, rng: random.Random
+) -> Iterator[Example]:
+    """Orders, sizes and chains, which people's expressions seldom have, and places beyond the last of a row."""
+    frame, photo = np.tile(annotation.size, 2), replace(row, size=annotation.size, dataset="arrangement")
+    layout = Layout(scene, (annotation.boxes / frame).astype(np.float32), annotation.categories)
+    for case in ExpressionGenerator(layout, rng).cases(ARRANGEMENTS):
+        yield replace(photo, text=case.text, boxes=tuple(map(tuple, case.boxes * frame)))
+    name, count = rng.choice(sorted(Counter(annotation.categories).items()))
+    if count < len(ORDINALS):
+        side = rng.choice(["left", "right"])
+        yield replace(photo, text=f"the {rng.choice(ORDINALS[count:])[0]} {name} from the {side}", boxes=())

@@ -22,7 +22,7 @@ from deixis.progress import tell, track
 from deixis.training.data.splits import without_photos
 from deixis.training.verification.annotated import Suspicion, annotated_statements, noun_part
 from deixis.training.verification.fusion import FusionCase, collate, export_fusion, fit_fusion, fuse, fusion_case
-from deixis.training.verification.fusion_cases import categories_in, descriptions_of_people
+from deixis.training.verification.fusion_cases import arrangements_in, categories_in, descriptions_of_people
 from deixis.training.verification.part_scorer import featurise, prototypes_of, train_part_scorer
 from deixis.training.verification.statements import CaptionedThings, Statement, commonest
 from deixis.verification.features import backbone_logits
@@ -96,9 +96,11 @@ class VerifierRun:
         for photo, row in self._annotated(val).items():
             suspicion = self._suspicion(photo, scenes, verifier.encoder)
             rows += categories_in(row, self.annotations[row.image_id], suspicion, self.rng)
+            rows += arrangements_in(row, self.annotations[row.image_id], scenes[photo], self.rng)
         rows = list({(row.image, row.text.lower(), row.boxes): row for row in rows}.values())
         rows = [row for row in rows if not self.held_out.search(row.text.lower())]
-        outputs = reason_over(load(quality="fast"), rows, scenes)
+        self.model.verifier = verifier
+        outputs = reason_over(self.model, rows, scenes, revised=False)
         return [fusion_case(rows[index], output, verifier) for index, _, output in outputs if output]
 
     def _annotated(self, rows: Iterable[Example]) -> dict[Path, Example]:

@@ -1,0 +1,168 @@
+"""A description as a query over objects: a kind, parts that must hold, relations to others, and a ranking."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from deixis.errors import DeixisError
+from deixis.language import grammar, lexicon
+from deixis.language.expression import Expression, SubExpression
+from deixis.language.grammar import word_set
+from deixis.language.inscriptions import inscriptions_of
+from deixis.language.parser import parse
+from deixis.language.parts import Part, PartKind, kind_sought, parts_of
+from deixis.language.plurals import singular_of
+from deixis.language.ranking import Measure, Ranking, ranking_of
+from deixis.language.words import written
+
+
+class Relation(StrEnum):
+    LEFT = "left of"
+    RIGHT = "right of"
+    ABOVE = "above"
+    BELOW = "below"
+    BETWEEN = "between"
+    IN_FRONT = "in front of"
+    BEHIND = "behind"
+    NEAREST = "nearest to"
+    FARTHEST = "farthest from"
+    NEAR = "near"
+    WITHIN = "part of"
+    TOUCHING = "touching"  # whatever else joins two things: on, in, with, holding
+
+
+# In order, so that "left" decides in "next to and left of".
+_WORDS = {
+    Relation.LEFT: word_set("left"),
+    Relation.RIGHT: word_set("right"),
+    Relation.ABOVE: word_set("above over top atop higher"),
+    Relation.BELOW: word_set("below beneath under underneath lower"),
+    Relation.BETWEEN: word_set("between"),
+    Relation.IN_FRONT: word_set("front"),
+    Relation.BEHIND: word_set("behind back"),
+    Relation.FARTHEST: word_set("farthest furthest farther further"),
+    Relation.NEAREST: word_set("nearest closest nearer closer"),
+    Relation.NEAR: word_set("next near beside besides by close adjacent alongside"),
+}
+SIDES = frozenset({Relation.LEFT, Relation.RIGHT, Relation.ABOVE, Relation.BELOW, Relation.BETWEEN})
+"""These are true or false of two boxes. The others only make a thing likelier to be meant."""
+_PLACING = lexicon.POSITIONS | lexicon.DISTANCES | lexicon.FRAME_PARTS | lexicon.PARTS | grammar.ORDINALS
+_COMPONENTS = (lexicon.BODY_PARTS | lexicon.COMPONENTS) - {"back", "body", "butt", "hair", "lap", "torso", "trunk"}
+_COUNTING = grammar.DETERMINERS - {"no", "neither"} | lexicon.GROUPS - {"number", "numbers"} | {*grammar.NUMBERS, "of"}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    relation: Relation
+    anchor: "Query"
+    negated: bool
+
+    @property
+    def is_spatial(self) -> bool:
+        return self.relation in SIDES or self.relation in (Relation.NEAREST, Relation.FARTHEST)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    chunk: int
+    noun: str
+    """Singular, and empty in "the left one"."""
+    kind: str
+    """What is sought before the parts are checked: "person" for "the woman" and for "the one in a hat"."""
+    parts: tuple[Part, ...]
+    """Without the kind, and without what a link says."""
+    links: tuple[Link, ...]
+    ranking: Ranking | None
+    is_complete: bool
+    """Whether the fields above decide exactly which objects fit. "The cup near the laptop" needs the finder."""
+    is_bare: bool
+    """Whether the text is only a noun, with any article or number."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the recogniser can answer alone. "A woman" is bare, but has a part to check."""
+        return self.is_bare and not self.parts
+
+    @property
+    def names_part(self) -> bool:
+        """Whether the thing is a part of something: "the dog's nose", "the side mirror"."""
+        return _is_component(self.noun)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether geometry settles which object is meant, once the objects are known."""
+        is_by_depth = self.ranking is not None and self.ranking.measure in (Measure.NEAREST, Measure.FARTHEST)
+        return (
+            self.is_spatial
+            and not is_by_depth
+            and all(x.is_spatial or x.relation == Relation.TOUCHING for x in self.links)
+        )
+
+    @property
+    def is_spatial(self) -> bool:
+        return self.ranking is not None or any(link.is_spatial for link in self.links)
+
+
+@lru_cache(2048)
+def query_of(expression: Expression) -> Query:
+    return _query(expression, expression.subject, {expression.subject})
+
+
+def _query(expression: Expression, index: int, visited: set[int]) -> Query:
+    chunk, words, noun = expression.chunks[index], expression.masked_words, expression.noun(index)
+    ranking = ranking_of(expression, index)
+    ranked, own, links = set(ranking.words if ranking else ()), {*range(chunk.start, chunk.end)}, []
+    for step in (step for step in expression.sub_expressions if step.subject == index):
+        other = expression.chunks[step.object]
+        said = {*step.relation, *range(other.start, other.end)}
+        if step.object not in visited and expression.noun(step.object):
+            relation = _relation(expression, step)
+            visited.add(step.object)
+            links.append(Link(relation, _query(expression, step.object, visited), step.negated))
+            said = said if relation == Relation.TOUCHING else set()
+        own |= said
+    own -= ranked
+
+    alone = expression
+    if index != expression.subject:
+        with suppress(DeixisError):
+            alone = parse(written([expression.words[at] for at in sorted(own)]))
+    is_read = index == expression.subject or alone is not expression
+    parts = parts_of(alone) if is_read else ()
+    is_settled = all(
+        link.relation == Relation.TOUCHING or (link.relation in SIDES and link.anchor.is_complete) for link in links
+    )
+    checked = {word for part in parts for word in part.text.split()} | {*noun.split()}
+    is_placed = any(words[at] in _PLACING | _SIZES and words[at] not in checked for at in own)
+    is_written = bool(inscriptions_of(expression))
+    return Query(
+        chunk=index,
+        noun=singular_of(noun) if noun else "",
+        kind=singular_of(kind_sought(alone)) if is_read else singular_of(noun),
+        parts=tuple(part for part in parts if part.kind not in (PartKind.NOUN, PartKind.ANCHOR)),
+        links=tuple(links),
+        ranking=ranking,
+        is_complete=bool(noun) and not is_written and is_settled and not is_placed,
+        is_bare=bool(noun)
+        and not is_written
+        and [word for word in words if word not in _COUNTING and not word.isdigit()] == noun.split(),
+    )
+
+
+_SIZES = word_set("big bigger biggest large larger largest small smaller smallest tall taller tallest shorter shortest")
+
+
+def _is_component(noun: str) -> bool:
+    return noun in _COMPONENTS or noun.rpartition(" ")[2] in _COMPONENTS
+
+
+def _relation(expression: Expression, step: SubExpression) -> Relation:
+    said, chunk = [expression.words[at] for at in step.relation], expression.chunks[step.subject]
+    if said in (["of"], [grammar.POSSESSIVE_MARK]):
+        return Relation.WITHIN if _is_component(expression.noun(step.subject)) else Relation.NEAR
+    if said in (["to"], ["from"]):  # "the closest cup to the laptop"
+        said = [word for word in expression.words[chunk.start : chunk.end] if word in lexicon.DISTANCES]
+    if "right" in said and said[said.index("right") + 1 :][:1] not in (["of"], ["side"], ["hand"], ["from"], ["to"]):
+        said.remove("right")  # "right next to"
+    return next((relation for relation, words in _WORDS.items() if not words.isdisjoint(said)), Relation.TOUCHING)

@@ -1,0 +1,123 @@
+"""Relations and rankings, computed from boxes. Boxes are in units of the photo's longer side."""
+
+import numpy as np
+
+from deixis.boxes import TINY, area, iou, share_inside
+from deixis.grounding.calibration import sigmoid
+from deixis.language.queries import Relation
+from deixis.language.ranking import Measure
+
+SAME = 0.7  # IoU; nothing is its own anchor
+SLIGHT = 1 / 8  # people do not count a thing with less than this share of another's area beside it
+_BY_SIZE = (Measure.BIGGEST, Measure.SMALLEST, Measure.TALLEST, Measure.SHORTEST, Measure.WIDEST)
+
+
+def _centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def _sides(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, 2:] - boxes[:, :2] + TINY
+
+
+def distances(boxes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """(N, M): the mean of the gap and the distance between the centres, since people go by both."""
+    offsets = np.abs(_centres(boxes)[:, None] - _centres(anchors))
+    gaps = np.maximum(offsets - (_sides(boxes)[:, None] + _sides(anchors)) / 2, 0)
+    return (np.linalg.norm(gaps, axis=-1) + np.linalg.norm(offsets, axis=-1)) / 2
+
+
+def relate(relation: Relation, boxes: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Twice (N, M): the chance that the relation is true of a box and an anchor, and that a person would name it."""
+    reach = (_sides(boxes)[:, None] + _sides(anchors)) / 2
+    across, down = np.moveaxis((_centres(boxes)[:, None] - _centres(anchors)) / reach, -1, 0)
+    gap = np.hypot(np.maximum(np.abs(across) - 1, 0), np.maximum(np.abs(down) - 1, 0))
+    closeness = 1 / (1 + 2 * gap) / (1 + 0.3 * np.hypot(across, down))
+    inside = share_inside(boxes, anchors)
+    match relation:
+        case Relation.LEFT | Relation.RIGHT:
+            truth = sigmoid(10 * (across if relation == Relation.RIGHT else -across) - 1)
+            closeness = np.sqrt(closeness) / (1 + 0.3 * np.abs(down))
+        case Relation.ABOVE | Relation.BELOW:
+            truth = sigmoid(10 * (down if relation == Relation.BELOW else -down))
+            closeness = np.sqrt(closeness) / (1 + np.abs(across))
+        case Relation.IN_FRONT | Relation.BEHIND:
+            nearer = (boxes[:, None, 3] - anchors[:, 3]) / reach[..., 1]
+            truth = 0.2 + 0.8 * sigmoid(8 * (nearer if relation == Relation.IN_FRONT else -nearer) + 1)
+        case Relation.WITHIN:
+            truth = sigmoid(10 * inside - 5)
+        case Relation.TOUCHING:
+            truth = np.exp(-6 * gap) * (0.3 + 0.7 * np.maximum(inside, share_inside(anchors, boxes).T))
+            closeness = np.ones_like(gap)
+        case _:
+            truth = np.ones_like(gap)
+    truth = truth * (iou(boxes, anchors) < SAME if relation != Relation.TOUCHING else 1)
+    return truth, truth * closeness
+
+
+def is_between(boxes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, M, L): the chance that a box lies between an anchor of the first kind and one of the second."""
+    ends = [_centres(anchors) - _centres(boxes)[:, None] for anchors in (first, second)]
+    one, other = (end / (np.linalg.norm(end, axis=-1, keepdims=True) + TINY) for end in ends)
+    apart = (iou(boxes, first) < SAME)[:, :, None] & (iou(boxes, second) < SAME)[:, None]
+    return sigmoid(-6 * np.einsum("nmd,nld->nml", one, other) - 1.5) * apart
+
+
+def leads(measure: Measure, boxes: np.ndarray) -> np.ndarray:
+    """(N, N): the chance that box j comes before box i by this measure. The middle is counted from the left."""
+    (across, down), (widths, heights) = _centres(boxes).T, _sides(boxes).T
+    size = np.log(widths * heights)
+    # The value, of which more is earlier, and the difference that is too small to tell.
+    value, doubt = {
+        Measure.LEFT: (-across, 0.04 * widths),
+        Measure.RIGHT: (across, 0.04 * widths),
+        Measure.MIDDLE: (-across, 0.04 * widths),
+        Measure.TOP: (-down, 0.04 * heights),
+        Measure.BOTTOM: (down, 0.04 * heights),
+        Measure.BIGGEST: (size, 0.05),
+        Measure.SMALLEST: (-size, 0.05),
+        Measure.TALLEST: (np.log(heights), 0.03),
+        Measure.SHORTEST: (-np.log(heights), 0.03),
+        Measure.WIDEST: (np.log(widths), 0.03),
+        Measure.NEAREST: (boxes[:, 3] + 0.05 * size, 0.02),
+        Measure.FARTHEST: (-boxes[:, 3] - 0.05 * size, 0.02),
+    }[measure]
+    doubt = np.broadcast_to(doubt, len(boxes))
+    return sigmoid((value - value[:, None]) / np.minimum(doubt, doubt[:, None]))
+
+
+def in_order(measure: Measure, boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return chosen[np.argsort(leads(measure, boxes[chosen]).sum(axis=1), kind="stable")]
+
+
+def rivals(boxes: np.ndarray, probabilities: np.ndarray, are_certain: bool, by_size: bool) -> np.ndarray:
+    """(N, N): the chance that object j is counted when box i is ranked."""
+    counted = probabilities * ~np.eye(len(boxes), dtype=bool)
+    if are_certain:
+        return counted
+    inside, size = share_inside(boxes, boxes), np.log(area(boxes) + TINY)
+    counted = counted * (1 - 0.7 * sigmoid(20 * (np.maximum(inside, inside.T) - 0.85)))  # one may be the other's part
+    return counted if by_size else counted * sigmoid(2.5 * (size - size[:, None] - np.log(SLIGHT)))
+
+
+def chance_of_position(ahead: np.ndarray, most: int) -> np.ndarray:
+    """(N, most): that exactly 0, 1, ... others are ahead, from each one's independent chance (N, N) to be."""
+    counts = np.zeros((len(ahead), most))
+    counts[:, 0] = 1
+    for chances in ahead.T[:, :, None]:
+        counts = counts * (1 - chances) + np.pad(counts[:, :-1], ((0, 0), (1, 0))) * chances
+    return counts
+
+
+def ranked(measure: Measure, places: range, boxes: np.ndarray, probabilities: np.ndarray, certain: bool) -> np.ndarray:
+    """(N,): the chance that each object, if it is one, stands at one of these places, which are counted from 0."""
+    counted, before = rivals(boxes, probabilities, certain, measure in _BY_SIZE), leads(measure, boxes)
+    if measure == Measure.MIDDLE:
+        # Along a row or down a column, whichever the objects spread over more.
+        spread = np.cov(_centres(boxes).T, aweights=probabilities + TINY, ddof=0).diagonal()
+        before = before if spread[0] >= spread[1] / 2 else leads(Measure.TOP, boxes)
+        one, other = (chance_of_position(counted * side, 8) for side in (before, 1 - before))
+        offsets = np.abs(np.arange(8) - np.arange(8)[:, None])
+        fits = np.where(offsets < len(places), 1, 0.25**offsets) * np.where(np.outer(range(8), range(8)), 1, 0.3)
+        return np.einsum("na,ab,nb->n", one, fits, other)
+    return chance_of_position(counted * before, places.stop)[:, places.start :].sum(axis=1)

@@ -1,0 +1,142 @@
+"""Answers a query from recognised objects: checks its parts, follows its relations, and ranks."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from deixis.boxes import area, share_inside
+from deixis.grounding.calibration import sigmoid
+from deixis.grounding.evidence import converted
+from deixis.grounding.solution import Objects, Solution, nth
+from deixis.language import Expression
+from deixis.language.queries import SIDES, Link, Query, Relation, query_of
+from deixis.recognition import geometry
+from deixis.recognition.recogniser import Recogniser
+from deixis.verification.verifier import Verifier
+from deixis.vision.scene import Scene
+
+FEWEST, UNLIKELY = 6, 0.03  # objects kept for a query, and the probability below which no further one is
+MOST_ANCHORS = 40
+SHARPNESS = 2.0  # on the logits of the objects that are counted, since one that half counts shifts every place
+PULL, SIMILAR = 20, 0.7  # logits for each unit of cosine beyond this
+DOUBTFUL = 0.1
+IMPLIED, MOST_SHIFT = 1.5, 4.0  # logits; see `_with_at_least`
+
+
+class Solver:
+    """For one scene. Without a verifier, parts are not checked."""
+
+    def __init__(self, scene: Scene, recogniser: Callable[[], Recogniser], verifier: Verifier | None) -> None:
+        self.scene, self.verifier, self._recogniser = scene, verifier, recogniser
+        self._objects: dict[str, Objects] = {}
+
+    def solve_expression(self, expression: Expression) -> Solution | None:
+        """None where no kind is named, and where the finder would do no worse."""
+        query = query_of(expression)
+        if query.kind == "object" or not (self.verifier or query.is_bare or query.is_spatial or query.names_part):
+            return None
+        solution = self.solve(query, expression.count or 1)
+        if not query.noun or solution.objects.probabilities[0] > DOUBTFUL:
+            return solution
+        rival = self._recogniser().lookalike_at(self.scene, query.noun, solution.objects.regions[0])
+        return solution._replace(lookalikes=self._objects_of(rival)) if rival else solution
+
+    def _objects_of(self, noun: str) -> Objects:
+        if noun not in self._objects:
+            self._objects[noun] = self._recogniser().recognise(self.scene, noun, self.verifier)
+        return self._objects[noun]
+
+    def solve(self, query: Query, count: int = 1) -> Solution:
+        """`count` is how many things a ranking picks: "the two cups on the left"."""
+        found = self._objects_of(query.kind if self.verifier else query.noun or query.kind)
+        if query.is_bare and not (self.verifier and query.parts):
+            return Solution(query, found, found.probabilities, found.probabilities, found.probabilities, {})
+        kept = max(FEWEST, int((found.probabilities > UNLIKELY).sum()))
+        found = Objects(found.regions[:kept], found.boxes[:kept], found.probabilities[:kept], found.region_logits)
+        fits = found.probabilities
+        if self.verifier and query.parts:
+            fits = fits * sigmoid(self.verifier.part_logits(self.scene, query.parts, found.regions)).prod(axis=1)
+        boxes, anchors = self._in_proportion(found.boxes), [self.solve(link.anchor) for link in query.links]
+
+        typical, touches, supports = np.ones(len(fits)), np.ones(len(fits)), {}
+        for index, (link, anchor) in enumerate(zip(query.links, anchors, strict=True)):
+            is_true, is_named, supports[anchor.query.chunk] = self._linked(boxes, fits, query.links, anchors, index)
+            if link.relation in SIDES:
+                fits, typical = fits * is_true, typical * is_named / (is_true + 1e-6)
+            elif link.relation == Relation.TOUCHING:
+                touches = touches * (0.02 + 0.98 * is_named)
+            else:
+                typical = typical * is_named
+        meant, order = fits * typical, None
+        if query.ranking:
+            places = range(query.ranking.position - 1, query.ranking.position - 1 + count)
+            counted, is_given = (
+                _with_at_least(self._with_their_like(found, fits), max(places.stop, 2), SHARPNESS),
+                self.scene.given_boxes,
+            )
+            meant = counted * geometry.ranked(query.ranking.measure, places, boxes, counted, is_given)
+            meant = meant * self._prominence(query, boxes, fits) * nth(fits, places.start + 1) ** 0.5
+            order = geometry.in_order(query.ranking.measure, boxes, np.flatnonzero(counted >= 0.5))
+        return Solution(query, found, fits, meant, meant * touches, supports, order=order)
+
+    def _with_their_like(self, found: Objects, fits: np.ndarray) -> np.ndarray:
+        """Whoever counts things in a row also counts a doubtful one that looks like a sure one beside it."""
+        spaces = [converted(self.scene)[0][found.regions]]
+        spaces += [self.verifier.scene_scores(self.scene).vectors[1:][found.regions]] if self.verifier else []
+        likeness = np.mean([np.einsum("id,jd->ij", each, each) for each in spaces], axis=0)
+        inside, sureness = share_inside(found.boxes, found.boxes), fits / (fits.max() + 1e-9)
+        is_apart, sureness = np.maximum(inside, inside.T) < 0.5, sureness * (sureness > 0.5)
+        covered = (~is_apart * (fits > fits[:, None]) * sureness).max(axis=1)
+        pull = PULL * ((likeness - SIMILAR).clip(0) * is_apart * sureness).max(axis=1) * (1 - covered)
+        # Looks say nothing of the parts and relations, so only the chance of the kind rises.
+        return fits * sigmoid(_logits(found.probabilities) + pull) / (found.probabilities + 1e-9)
+
+    def _linked(
+        self, boxes: np.ndarray, fits: np.ndarray, links: tuple[Link, ...], anchors: list[Solution], index: int
+    ) -> tuple[np.ndarray, np.ndarray, tuple[Solution, np.ndarray]]:
+        """For each box: that the link is true, that a person would name it, and which anchor it rests on."""
+        link, (others, chances) = links[index], self._as_anchors(anchors[index])
+        if link.relation == Relation.BETWEEN:
+            partners = [at for at, each in enumerate(links) if each.relation == Relation.BETWEEN and at != index]
+            far, far_chances = self._as_anchors(anchors[partners[0] if partners else index])
+            truth = named = (geometry.is_between(boxes, others, far) * far_chances).max(axis=2)
+        elif link.relation in (Relation.NEAREST, Relation.FARTHEST):
+            spans = geometry.distances(boxes, others[[chances.argmax()]])[:, 0]
+            lead = (spans[:, None] - spans) * (1 if link.relation == Relation.NEAREST else -1)
+            is_apart = geometry.relate(Relation.NEAR, boxes, others)[0][:, chances.argmax()]
+            ahead = geometry.rivals(boxes, _with_at_least(fits, 2) * is_apart, self.scene.given_boxes, False)
+            is_first = is_apart * (1 - ahead * sigmoid(100 * lead)).prod(axis=1)
+            truth = named = is_first[:, None] * (np.arange(len(others)) == chances.argmax())
+        else:
+            truth, named = geometry.relate(link.relation, boxes, others)
+        is_true, is_named = (1 - (1 - each * chances).prod(axis=1) for each in (truth, named))
+        support = anchors[index], np.argsort(-anchors[index].joint, kind="stable")[(named * chances).argmax(axis=1)]
+        return (1 - is_true, 1 - is_true, support) if link.negated else (is_true, is_named, support)
+
+    def _as_anchors(self, anchor: Solution) -> tuple[np.ndarray, np.ndarray]:
+        """The text says that its anchor is there, so the likeliest one is trusted beyond its own score."""
+        best = np.argsort(-anchor.joint, kind="stable")[:MOST_ANCHORS]
+        chances = _with_at_least(anchor.joint[best] / max(anchor.joint.max(), 0.02) * 0.9, 1)
+        return self._in_proportion(anchor.objects.boxes[best]), chances
+
+    def _prominence(self, query: Query, boxes: np.ndarray, fits: np.ndarray) -> np.ndarray | float:
+        """Nobody means a speck in the distance by "the man on the left"."""
+        assert query.ranking
+        if self.scene.given_boxes or query.ranking.measure in ("smallest", "shortest", "farthest"):
+            return 1.0
+        size = np.log(area(boxes) + 1e-9)
+        return sigmoid(2.5 * (size - size[(fits * np.exp(size / 4)).argmax()] - np.log(geometry.SLIGHT)))
+
+    def _in_proportion(self, shares: np.ndarray) -> np.ndarray:
+        return shares * self.scene.frame / self.scene.frame.max()
+
+
+def _logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities + 1e-9) - np.log1p(-probabilities.clip(max=0.999))
+
+
+def _with_at_least(probabilities: np.ndarray, count: int, sharpness: float = 1) -> np.ndarray:
+    """The chance that each object is counted, given a text which implies that there are so many."""
+    logits = _logits(probabilities)
+    needed = IMPLIED - np.sort(logits)[-min(count, len(logits))]
+    return sigmoid(sharpness * (logits + np.clip(needed, 0, MOST_SHIFT)))

@@ -1,0 +1,35 @@
+"""Looking closely at large photos."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import deixis
+from deixis.boxes import share_inside
+from deixis.vision.tiles import MOST_TILES, OVERLAP, is_cut, tiles_of
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_small_box_lies_whole_in_some_tile_and_the_tiles_are_few(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.permutation([rng.integers(400, 20_000), rng.integers(30, 6_000)])
+    tiles = np.array(tiles_of(*size))
+    assert 2 <= len(tiles) < 2 * MOST_TILES
+    sides = 0.9 * OVERLAP * (tiles[-1, 2:] - tiles[-1, :2])
+    corners = rng.random((200, 2)) * (size - sides)
+    assert share_inside(np.hstack([corners, corners + sides]), tiles).max(axis=1) == pytest.approx(1)
+
+
+def test_only_an_inner_edge_cuts_a_box():
+    boxes = np.array([[0, 0, 0.5, 0.5], [0.5, 0.2, 1, 0.6], [0.2, 0.5, 0.6, 1]])
+    assert is_cut(boxes, (0, 0, 60, 100), (100, 100)).tolist() == [False, True, False]
+
+
+def test_a_small_cup_in_a_panorama_is_found_once_and_the_scene_can_be_saved(model, photos, overlap, tmp_path):
+    picture = Image.open(photos / "rocket.jpg").crop((0, 300, 640, 420)).resize((2000, 375))
+    picture.paste(Image.open(photos / "coffee.jpg").crop((150, 5, 430, 315)).resize((44, 48)), (1180, 150))
+    assert not model.find(picture, "a cup")
+    high = deixis.load(quality="high", threads=model.runtime.threads)
+    high.see(picture).save(tmp_path / "scene")
+    (match,) = model.find(deixis.Scene.load(tmp_path / "scene"), "a cup", limit=None).matches
+    assert overlap(match.xyxy, (1183, 152, 1221, 197)) > 0.5
