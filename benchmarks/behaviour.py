@@ -1,114 +1,88 @@
-"""Probes of understanding on many val photos: mirroring, subject and object, binding, order, size, negation."""
+"""Order, size, sides, anchors, chains, negation and binding, with true boxes given and with detected ones."""
 
 import argparse
 from collections import defaultdict
 from dataclasses import replace
-from itertools import permutations
+from functools import cache
 
 import numpy as np
-from common import annotated_boxes, print_table, setting
-from PIL import ImageOps
+from common import print_table, setting
+from description_cases import captioned_photos
+from PIL import Image, ImageOps
+from probes import annotated, captioned, composed, cutouts
 
-from deixis.boxes import area, iou, share_inside
-from deixis.datasets.negatives import COLOURS
-from deixis.evaluation.outcomes import run_examples
-from deixis.evaluation.scores import grouped, share, share_of
-from deixis.media.photos import read_photo
-from deixis.training.synthetic.caption_expressions import by_photo
+from deixis.boxes import iou
+from deixis.datasets.coco import instances_in
+from deixis.datasets.files import read_json
+from deixis.evaluation.scores import share
+from deixis.progress import track
+from deixis.storage import cache_folder
+from deixis.vision.box_sources import KnownBoxes
+from deixis.vision.scene_cache import StoredScene
 
-NOTABLE = 0.01  # of the photo
-
-
-def things_of(row, data):
-    """The photo's categories whose every member is big enough to be counted, with their boxes from left to right."""
-    known, things = data.annotations[row.image_id], {}
-    for name in set(known.categories):
-        members = np.equal(known.categories, name)
-        if (area(known.boxes[members]) > NOTABLE * np.prod(known.size)).all():
-            boxes = annotated_boxes(row.image, known)[members]
-            things[name] = boxes[np.argsort(boxes[:, 0] + boxes[:, 2])]
-    return dict(sorted(things.items()))
+SETTINGS = ("true boxes of the named kinds", "true boxes of all objects", "detected")
+FOLDER = cache_folder() / "probes"
 
 
-def are_apart(boxes):
-    centres, widths = (boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 2] - boxes[:, 0]
-    return len(boxes) > 1 and (np.diff(centres) > 0.5 * np.minimum(widths[1:], widths[:-1])).all()
+@cache
+def size_of(photo):
+    with Image.open(photo) as image:
+        return image.size
 
 
-def box_probes(things):
-    for name, boxes in things.items():
-        if are_apart(boxes) and len(boxes) > 2:
-            yield "order", f"the second {name} from the right", boxes[-2]
-            yield "order", f"the second {name} from the left", boxes[1]
-        by_size = boxes[np.argsort(area(boxes))]
-        if len(boxes) > 1 and (area(by_size[1:]) > 1.5 * area(by_size[:-1]))[[0, -1]].all():
-            yield "size", f"the smallest {name}", by_size[0]
-            yield "size", f"the biggest {name}", by_size[-1]
-    for (name, boxes), (other, others) in permutations(things.items(), 2):
-        if len(others) > 1:
-            continue
-        (anchor,), inside = others, share_inside(others, boxes)[0]
-        if len(boxes) == 1 and inside[0] > 0.8 and area(anchor) < 0.4 * area(boxes[0]) and name != "person":
-            yield "subject of a relation", f"the {other} on the {name}", anchor
-            yield "subject of a relation", f"the {name} under the {other}", boxes[0]
-        if len(boxes) == 2 and inside.max() > 0.8 and inside.min() < 0.1:
-            yield "negation", f"the {name} without a {other}", boxes[inside.argmin()]
-        across = (boxes[:, 0] + boxes[:, 2] - anchor[0] - anchor[2]) / (anchor[2] - anchor[0])
-        for side, offsets in (("left", -across), ("right", across)):
-            if len(boxes) > 1 and offsets.max() > 1 and np.sort(offsets)[-2] < 0:
-                yield "one of several, by an anchor", f"the {name} {side} of the {other}", boxes[offsets.argmax()]
+def pictures_of(data):
+    for split in ("val", "train"):  # no part of deixis was trained on either
+        path = data.options.data / f"coco/{split}.json"
+        known = instances_in(document := read_json(path), path)
+        for image in document["images"]:
+            own = known[str(image["id"])]
+            yield annotated(path.parent / image["file_name"], own.boxes, own.categories, own.size)
+    yield from captioned(captioned_photos(data.options.data).values(), size_of)
+    yield from composed(cutouts(data.options.data / "coco/train.json"), FOLDER, 60)
 
 
-def binding_probes(phrases):
-    """Two coloured garments of one person among several: the true text, then the one with its colours swapped."""
-    for photo in by_photo(phrases):
-        people = sorted({box for each in photo if each.category == "people" for box in each.boxes})
-        worn = defaultdict(dict)
-        for each in photo:
-            words = each.text.lower().split()[-2:]
-            if people and each.category == "clothing" and len(each.boxes) == 1 and words[0] in COLOURS and words[1:]:
-                worn[iou(np.array(each.boxes), np.array(people)).argmax()][words[1]] = words[0]
-        for owner, garments in worn.items():
-            for (first, one), (second, two) in permutations(garments.items(), 2):
-                if one != two and first < second:
-                    for a, b in ((one, two), (two, one)):
-                        yield replace(
-                            photo[0], text=f"the person in a {a} {first} and {b} {second}", boxes=(people[owner],)
-                        )
+def mirror_image(picture):
+    path, width = FOLDER / f"mirrored-{picture.path.stem}.png", size_of(picture.path)[0]
+    if not path.exists():
+        ImageOps.mirror(Image.open(picture.path)).save(path, compress_level=1)
+    boxes = picture.boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0)
+    probes = [each._replace(box=each.mirrored) for each in picture.probes if each.mirrored is not None]
+    return picture._replace(path=path, boxes=boxes, probes=probes)
 
 
-def mirror_hits(model, row, things):
-    """Whether "the left one" is right both on the photo and on its mirror image."""
-    photo = read_photo(row.image).image
-    rows = {name: boxes for name, boxes in things.items() if are_apart(boxes)}
-    scenes = [model.see(image) for image in (photo, ImageOps.mirror(photo))] if rows else []
-    for name, boxes in rows.items():
-        flipped = np.array([photo.width - boxes[-1, 2], boxes[-1, 1], photo.width - boxes[-1, 0], boxes[-1, 3]])
-        found = [model.find(scene, f"the {name} on the left", min_confidence=0).best.xyxy for scene in scenes]
-        yield iou(np.array(found), np.array([boxes[0], flipped])).diagonal().min() > 0.5
+def hits(model, picture, boxes):
+    """By text: whether the default answer is the right box. "Not there" is wrong."""
+    known = KnownBoxes("truth", {picture.path: (picture.boxes, size_of(picture.path))})
+    scene, right = StoredScene(model.eye, picture.path, None if boxes == "detected" else known)(), {}
+    for probe in picture.probes:
+        shown = scene
+        if boxes == "true boxes of the named kinds":
+            named = picture.boxes[[name in probe.text for name in picture.names]]
+            shown = replace(scene, regions=scene.regions.where(iou(scene.xyxy, named).max(axis=1) > 0.99))
+        answer = model.find(shown, probe.text)
+        right[probe.text] = bool(answer) and iou(np.array([answer.best.xyxy]), probe.box[None])[0, 0] > 0.5
+    return right
 
 
 def main():
     data = setting(argparse.ArgumentParser(description=__doc__))
-    photos = [(row, things_of(row, data)) for row in {row.image: row for row in data.refcoco}.values()]
-    probes = [
-        replace(row, dataset=kind, text=text, boxes=(tuple(box),))
-        for row, things in photos
-        for kind, text, box in box_probes(things)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    results = defaultdict(lambda: [[] for _ in SETTINGS])
+    for picture in track([each for each in pictures_of(data) if each.probes], "Answering"):
+        has_sides = any(each.mirrored is not None for each in picture.probes)
+        for column, boxes in enumerate(SETTINGS):
+            right = hits(data.model, picture, boxes)
+            mirrored = hits(data.model, mirror_image(picture), boxes) if has_sides else {}
+            for probe in picture.probes:
+                is_right = right[probe.text] and mirrored.get(probe.text, True)
+                results[probe.kind, "composed" if picture.is_composed else "real"][column].append(
+                    (is_right, picture.path)
+                )
+    rows = [
+        [*key, len(columns[0]), *(share(*zip(*column, strict=True)) for column in columns)]
+        for key, columns in sorted(results.items())
     ]
-    results = {
-        kind: share_of(outcomes, lambda each: each.is_right)
-        for kind, outcomes in sorted(grouped(run_examples(data.model, probes), lambda e: [e.example.dataset]).items())
-    }
-    mirrored = [(hit, row.image) for row, things in photos for hit in mirror_hits(data.model, row, things)]
-    results["left, on the photo and its mirror image"] = share(*zip(*mirrored, strict=True))
-    outcomes = run_examples(data.model, list(binding_probes(data.flickr)))
-    pairs = list(zip(outcomes[::2], outcomes[1::2], strict=True))
-    results["true colours outscore swapped ones"] = share(
-        [true.chosen.confidence > swapped.chosen.confidence for true, swapped in pairs],
-        [true.example.image for true, _ in pairs],
-    )
-    print_table("Probes", ["probe", "n", "% right"], [[name, score.rows, score] for name, score in results.items()])
+    print_table("Probes, % right", ["probe", "pictures", "n", *SETTINGS], rows)
 
 
 if __name__ == "__main__":
