@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
+import deixis
 from deixis import DeixisError
 from deixis.datasets import read_examples
 from deixis.labelling.review.brush import brush_array
@@ -92,6 +94,19 @@ def test_what_a_review_does_not_know_stays(label_run, indexed, model):
         review.decide(place, None, None, model.segment)
         review.write()
     assert out.read_text() == before
+
+
+def test_the_frames_of_a_video_are_shown_and_keep_their_track_ids(model, photos, write_video, tmp_path, no_usual_index):
+    (folder := tmp_path / "videos").mkdir()
+    write_video(folder / "=clip.mp4", [Image.open(photos / "coffee.jpg")] * 2)
+    deixis.label(folder, ["a cup"], format="csv", out=(out := tmp_path / "labels.csv"), every=5, model=model)
+    header, row = out.read_text().splitlines()
+    out.write_text(f"{header},track_id\n{row},7\n")
+    with open_review(out, folder) as review:
+        assert review.export.pictures[0].read().size == (600, 400)
+        review.decide(exported(review)[0], True, ("a cup", MOVED), model.segment)
+        assert review.write() == 0
+    assert out.read_text().splitlines()[1] == "./=clip.mp4,0,0.0,600,400,0,a cup,1.0,170.0,20.0,400.0,290.0,7"
 
 
 def test_a_box_that_fell_short_can_be_accepted(label_run, indexed, model):

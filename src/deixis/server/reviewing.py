@@ -27,7 +27,7 @@ async def _review(service: Serving) -> Review:
 async def _same_review(review_id: str, review: Annotated[Review, Depends(_review)]) -> Review:
     """A page that outlived its server must not decide on another run's boxes."""
     if review_id != review.id:
-        raise HTTPException(409, "the server was started again, and its boxes may differ; try again.")
+        raise HTTPException(409, "The server was started again and its boxes may differ, so nothing was done.")
     return review
 
 

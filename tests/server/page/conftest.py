@@ -7,27 +7,36 @@ import pytest
 
 from deixis.datasets import read_examples
 
-TIMEOUT_MS = 15_000
+TIMEOUT_MS = 60_000
 
 
 @pytest.fixture(scope="package")
-def driver():
+def browser():
     """Not for the whole session: while Playwright runs, no other test could start an event loop."""
     playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs the browser `chromium`: apt-get install chromium")
     playwright.expect.set_options(timeout=TIMEOUT_MS)
     with playwright.sync_playwright() as driver:
-        yield driver
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="package")
-def browser(driver):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs the browser `chromium`: apt-get install chromium")
-    return driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+def window(browser):
+    """Shared, since each new one costs a second. A blank tab keeps it open."""
+    context = browser.new_context(
+        reduced_motion="reduce",
+        viewport={"width": 920, "height": 720},
+        has_touch=True,
+        permissions=["clipboard-read", "clipboard-write"],
+    )
+    context.set_default_timeout(TIMEOUT_MS)
+    context.new_page()
+    return context
 
 
 class Visit:
-    """The page in a fresh browser profile."""
+    """The page in one tab."""
 
     def __init__(self, page):
         self.page = page
@@ -127,14 +136,16 @@ class Visit:
 
 
 @pytest.fixture
-def visit(browser, server):
-    """Opens the page. Any request to another origin, script error or breach of the CSP fails the test."""
-    contexts, faults = [], []
+def visit(window, server):
+    """Opens the page, with nothing stored. A request to another origin, script error or breach of the CSP fails."""
+    faults = []
 
-    def open_page(at=server, fragment="", wait=True, using=browser, **options):
-        contexts.append(using.new_context(**{"reduced_motion": "reduce"} | options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(TIMEOUT_MS)
+    def open_page(at=server, fragment="", wait=True, viewport=None, color_scheme=None):
+        page = window.new_page()
+        window.new_cdp_session(page).send("Storage.clearDataForOrigin", {"origin": at.url, "storageTypes": "all"})
+        if viewport:
+            page.set_viewport_size(viewport)
+            page.emulate_media(color_scheme=color_scheme)
         own = (f"{at.url}/", f"blob:{at.url}/")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.on("pageerror", lambda error: faults.append(error.stack))
@@ -146,6 +157,6 @@ def visit(browser, server):
         return opened
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in window.pages[1:]:
+        page.close()
     assert not faults

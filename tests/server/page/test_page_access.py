@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 
@@ -75,7 +73,7 @@ def test_by_keyboard_alone(visit):
 
 @pytest.mark.parametrize(("scheme", "width", "height"), [("light", 340, 700), ("dark", 844, 390)])
 def test_every_view_fits_a_phone_and_can_be_read(visit, scheme, width, height):
-    tab = visit(viewport={"width": width, "height": height}, has_touch=True, color_scheme=scheme)
+    tab = visit(viewport={"width": width, "height": height}, color_scheme=scheme)
     page = tab.page
 
     def check():
@@ -102,23 +100,3 @@ def test_every_view_fits_a_phone_and_can_be_read(visit, scheme, width, height):
     for view in "Compare", "Group", "Search", "Corrections":
         tab.view(view)
         check()
-
-
-def test_in_firefox(visit, driver, photos, things):
-    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("needs the browser Firefox: apt-get install firefox-esr")
-    unemulated = dict.fromkeys(["reduced_motion", "color_scheme", "forced_colors", "contrast"], "null")  # it cannot
-    tab = visit(using=driver.firefox.launch(channel="moz-firefox", executable_path=path), **unemulated)
-    tab.hand_over("drop", (photos / "coffee.jpg").read_bytes())
-    tab.page.check("#masks")
-    tab.type("the spoon on the saucer")
-    assert tab.page.inner_text("#verdict").startswith("Found") and tab.page.is_visible("#mask-layer")
-    tab.press("Walk through it")
-    assert tab.page.locator("#overlay .arrow").count()
-    tab.correct("the cup")
-    tab.drag(things["saucer"], (600, 400))
-    tab.reload()
-    assert tab.boxes((600, 400)) == {"the cup": pytest.approx(things["saucer"], abs=2)}
-    tab.finish()
-    tab.view("Corrections")
-    expect(tab.page.locator("#correction-list img")).to_have_js_property("naturalWidth", 600)

@@ -81,7 +81,7 @@ def test_corrections_download_as_training_reads_them(visit, photos, things, over
     assert rows["a dog"].image.read_bytes() == cat and rows["The cup."].image.read_bytes() == turned.getvalue()
 
     first = page.inner_text("#train-commands")
-    page.clock.set_fixed_time("2040-01-02T03:04:05")
+    page.evaluate("() => { Date.now = () => 2e12; }")
     with page.expect_download() as download:
         page.click("#download")
     [name] = set(re.findall(r"corrections-[\d-]+", page.inner_text("#train-commands")))

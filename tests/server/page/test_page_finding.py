@@ -155,7 +155,7 @@ def test_groups_and_their_phrases_can_be_told_apart(visit):
 
 
 def test_what_was_typed_outlasts_an_example_a_paste_and_a_reload(visit, photos):
-    tab = visit(fragment="#group", permissions=["clipboard-read", "clipboard-write"])
+    tab = visit(fragment="#group")
     page = tab.page
     tab.type("my own caption", "#phrases")
     tab.press("Example: A cat")

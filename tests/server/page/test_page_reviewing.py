@@ -25,7 +25,7 @@ def test_a_run_is_reviewed_by_keyboard_across_a_reload_and_a_restart(visit, serv
         assert f"{first['score']:.0%}" in page.inner_text("#review-verdict")
         press("r", "r", "ArrowLeft")
         assert "Rejected" in page.inner_text("#review-verdict")
-        press("u", "a", "f", "End", "Tab", "1", "0", "Tab", "2", "0", "Tab", "2", "0", "0", "Tab", "9", "0")
+        press("u", "r", "u", "a", "f", "End", "Tab", "1", "0", "Tab", "2", "0", "Tab", "2", "0", "0", "Tab", "9", "0")
         tab.reload()
         press("Enter")
         expect(page.locator("#review-title")).to_contain_text("3 of")
@@ -35,7 +35,11 @@ def test_a_run_is_reviewed_by_keyboard_across_a_reload_and_a_restart(visit, serv
         tab.reload()
         press("n")
         tab.drag((20, 20, 60, 50), (100, 100))
+        out.write_bytes(before + b" ")
         press("Enter", "w")
+        assert "changed during the review" in page.inner_text("#review-problem")
+        out.write_bytes(before)
+        press("w")
         assert str(review.rows_file) in page.inner_text("#written-command")
         assert server.client.post("/api/review/another/0/decide", json={"accepted": False}).status_code == 409
         assert server.client.get(f"/api/review/{review.id}/99/picture").status_code == 404

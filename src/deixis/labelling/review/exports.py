@@ -24,6 +24,7 @@ from deixis.errors import DeixisError
 from deixis.labelling.formats.coco import _segmentation as coco_segmentation
 from deixis.labelling.formats.csv_files import _as_text as as_text
 from deixis.labelling.formats.destination import COPIES
+from deixis.labelling.formats.label_export import write_array
 from deixis.labelling.formats.label_studio import LOCAL_FILES, region
 from deixis.labelling.formats.yolo import _line as yolo_line
 from deixis.labelling.labels import Label, Labelled
@@ -99,7 +100,8 @@ class Coco(Reviewed):
             for record in self._kept(picture, self._revised):
                 last += "id" not in record
                 annotations.append({"id": last, "image_id": image_id} | record)
-        return {self.path: json.dumps(self.document | {"annotations": annotations}).encode() + b"\n"}
+        parts = (self.document | {"annotations": annotations}).items()
+        return {self.path: b"{%b}\n" % b",\n".join(_json(key) + b": " + _json(part) for key, part in parts)}
 
     def _revised(self, box: Candidate) -> dict[str, Any]:
         _, label, (x1, y1, x2, y2), mask = box.outcome
@@ -159,7 +161,7 @@ class Yolo(Reviewed):
             for line in filter(str.strip, read(file).decode().splitlines()):
                 points = self._points(picture, line)
                 if len(points) > 2:
-                    self.has_masks, xyxy = True, enclosing(np.hstack([points, points + 0.5]) - 0.25)
+                    self.has_masks, xyxy = True, enclosing(np.hstack([points - 0.25, points + 0.75]))  # see yolo.py
                 else:
                     xyxy = np.hstack([points[0] - points[1] / 2, points[0] + points[1] / 2])
                 picture.boxes.append(Candidate(names[int(line.split()[0])], rounded(xyxy), None, line))
@@ -217,7 +219,7 @@ class LabelStudio(Reviewed):
             first, *others = task["predictions"]
             result = list(self._kept(picture, partial(self._revised, picture)))
             tasks.append(task | {"predictions": [first | {"result": result}, *others]})
-        return {self.path: json.dumps(tasks).encode() + b"\n"}
+        return {self.path: _json(tasks) + b"\n"}
 
     def _linked(self, url: str) -> Path:
         """A local file's path starts at a folder above the photos. Any other address starts with the user's own."""
@@ -248,6 +250,13 @@ class LabelStudio(Reviewed):
             drawn = region(self.kind, xyxy, mask, picture.size, SURE, [label])
             record = record | {"value": drawn["value"]} if record else {"id": f"new{picture.boxes.index(box)}"} | drawn
         return record | {"value": record["value"] | {record["type"]: [label]}, "score": SURE}
+
+
+def _json(value: Any) -> bytes:
+    """An array has an item a line, as in the run's own file."""
+    text = io.StringIO()
+    write_array(text, value) if isinstance(value, list) else json.dump(value, text)
+    return text.getvalue().encode()
 
 
 def format_of(path: Path) -> type[Reviewed]:

@@ -25,6 +25,14 @@ export function boxedPicture(image, frame, boxes) {
   return element("span", { className: "well" }, framed);
 }
 
+/** A box with its surroundings, enlarged. */
+export function closeUp(photo, [x1, y1, x2, y2]) {
+  const [x, y, reach] = [(x1 + x2) / 2, (y1 + y2) / 2, 0.7 * Math.max(x2 - x1, y2 - y1)];
+  const picture = crop(photo, [x - reach, y - reach, x + reach, y + reach]);
+  picture.append(rectangle([x1, y1, x2, y2], {}));
+  return picture;
+}
+
 /** The middle square of a box. */
 export function crop({ url, width, height }, [x1, y1, x2, y2]) {
   const view = { viewBox: `${x1} ${y1} ${x2 - x1} ${y2 - y1}`, preserveAspectRatio: "xMidYMid slice" };

@@ -46,13 +46,12 @@ function setMode(isOn) {
   byId("reasoning").hidden = byId("answer-actions").hidden = isOn;
 }
 
-/** `saved` holds the boxes, unless it was cancelled. */
-function end(ended, saved) {
+function end(ended) {
   delete drafts[keyOf(ended.photo, ended.answer)];
   remember("drafts", drafts);
   if (session !== ended) return;
   pauseCorrecting();
-  ended.onEnd(saved);
+  ended.onEnd();
   byId("correct").focus();
 }
 
@@ -115,7 +114,7 @@ async function save(boxes) {
   try {
     await saveCorrection(saving.photo, saving.answer.text, boxes);
     notify("Saved. Download it under Corrections.");
-    end(saving, boxes);
+    end(saving);
   } catch (error) {
     saving.isSaving = false;
     say(byId("correcting-problem"), `The browser could not store this correction: ${error.message}`);

@@ -27,7 +27,7 @@ export const EXAMPLES = [
     find: ["the second tower from the right", "the leftmost tower", "the rightmost tower"],
     absent: "a cat",
     compare: ["the leftmost tower", "the rightmost tower"],
-    group: ["a rocket", "the sky", "a white rocket", "the blue sky"],
+    group: ["a rocket", "the leftmost tower", "a white rocket", "the tower on the left"],
   },
   {
     file: "chelsea.jpg",

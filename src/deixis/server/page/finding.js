@@ -11,11 +11,14 @@ import { PhotoResult } from "./result.js";
 import { searchLike } from "./searching.js";
 import * as stage from "./stage.js";
 import { startStepper } from "./stepper.js";
+import * as store from "./store.js";
 import { checksOf, marksOf, verdictOf } from "./verdicts.js";
 import { colour, counted, percent } from "./widgets.js";
 
 const HINT = "Name a thing, and say where it is or what it is beside. The box follows as you type.";
 const cutting = new Latest();
+let shown; // the answer
+let rereadSaved;
 let least = recall("least"); // the slider's confidence, or null while the model decides
 
 export const finding = new PhotoResult(byId("find-result"), byId("find-form"), () => {
@@ -26,14 +29,14 @@ export const finding = new PhotoResult(byId("find-result"), byId("find-form"), (
   return async (photo, signal) => {
     const body = { ...question, masks: byId("masks").checked, explain: true };
     const { explanation } = await photo.ask("find", body, signal);
-    const saved = await savedBoxes(photo, question.text).catch(() => undefined); // a browser may forbid storage
+    const saved = await savedBoxes(photo, explanation.text).catch(() => undefined); // a browser may forbid storage
     signal.throwIfAborted();
     showAnswer(photo, question, explanation, saved);
   };
 });
 
 function showAnswer(photo, question, answer, saved) {
-  const { matches } = answer;
+  const { matches } = (shown = answer);
   let withClosest = false;
   pauseCorrecting();
   fill(byId("expression"), expression(answer.spans));
@@ -59,17 +62,16 @@ function showAnswer(photo, question, answer, saved) {
   byId("cutout").onclick = single(() => cutOut(photo, question));
   byId("similar").onclick = () => searchLike(photo, matches[0]);
 
-  const correct = () =>
-    startCorrecting(photo, answer, saved ?? matches.map((match) => match.xyxy), (boxes) => {
-      saved = boxes ?? saved;
-      toAnswer();
-    });
-  byId("correct").onclick = single(async () => {
-    saved = await savedBoxes(photo, question.text).catch(() => saved); // another tab may have changed it
+  rereadSaved = async () => {
+    saved = await savedBoxes(photo, answer.text);
+    if (shown === answer && byId("answer-actions").checkVisibility()) toAnswer();
+  };
+  const correct = () => startCorrecting(photo, answer, saved ?? matches.map((match) => match.xyxy), toAnswer);
+  byId("correct").onclick = () => {
     correct();
     byId("correcting-title").focus({ preventScroll: true });
     byId("correcting").scrollIntoView({ block: "nearest" });
-  });
+  };
   if (hasDraft(photo, answer)) correct();
 }
 
@@ -99,4 +101,5 @@ byId("least-reset").onclick = () => {
   setLeast(null);
   finding.refresh();
 };
+store.changes.addEventListener("change", () => rereadSaved?.());
 setLeast(least);

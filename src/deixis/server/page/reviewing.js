@@ -1,6 +1,7 @@
 // The Review view: the boxes of a label run, the most doubtful first. The server keeps each decision at once.
 
 import { get, post } from "./api.js";
+import { closeUp } from "./boxes.js";
 import { Corners, faultOf, isDrawable, within } from "./corners.js";
 import { runName } from "./dataset.js";
 import { byId, element, fill, say, single } from "./dom.js";
@@ -14,6 +15,7 @@ const corners = new Corners(byId("fix-corners"), draw);
 let progress; // the server's {id, name, classes, count, left, next, is_written}
 let box; // the one that is shown, with its `place` in the queue
 let picture; // {key, url, name, width, height}
+let lastDecided = null; // a place
 let route = null; // "decide" while a box is being fixed, and "add" while a missed one is drawn
 
 export const reviewing = {
@@ -33,6 +35,7 @@ async function resume(signal) {
   progress = await get("api/review", signal);
   const kept = recall("review");
   const isKept = kept?.id === progress.id;
+  if (!isKept) lastDecided = null;
   await show(isKept ? kept.place : (progress.next ?? 0), signal);
   if (isKept && kept.fix) edit(...kept.fix);
 }
@@ -40,13 +43,19 @@ async function resume(signal) {
 /** Keys do nothing while a reply is awaited, so no decision falls on a box that the user has not seen. */
 function act(job) {
   if (result.node.ariaBusy === "true" || !byId("review-card").checkVisibility()) return;
-  result.ask((signal) => job(signal).catch((error) => (error.status === 409 ? resume(signal) : Promise.reject(error))));
+  result.ask((signal) =>
+    job(signal).catch(async (error) => {
+      if (![409, 422].includes(error.status)) throw error;
+      await resume(signal); // a refusal leaves the review as the server has it
+      say(byId("review-problem"), error.message);
+    }),
+  );
 }
 
 async function show(place, signal) {
   const { name, count, left, classes, is_written } = progress;
   byId("review-title").textContent = `${name}: ${count - left} of ${counted(count, "box", "boxes")} decided`;
-  byId("review-state").textContent = is_written ? "" : "The latest decisions are kept, but not yet in the export.";
+  byId("review-state").textContent = is_written ? "" : "Decisions are kept. “Write” puts them into the export.";
   if (!is_written) byId("written").hidden = true;
   byId("review-box").hidden = !count;
   if (!count) return;
@@ -66,8 +75,9 @@ async function show(place, signal) {
   const state = box.accepted === null ? `It ${box.reason}.` : box.accepted ? "Accepted." : "Rejected.";
   const chance = box.confidence === null ? "" : ` The model gave it ${percent(box.confidence)}.`;
   fill(byId("review-verdict"), verdict(`${place + 1}. ${box.label}:`, state + chance));
+  fill(byId("close-up"), picture && closeUp(picture, box.xyxy));
   fill(byId("fix-label"), classes.map((each) => element("option", { value: each }, each)));
-  byId("review-undo").disabled = box.accepted === null;
+  byId("review-undo").disabled = box.accepted === null && lastDecided === null;
   edit(null);
   say(byId("review-problem"), fault);
 }
@@ -103,10 +113,10 @@ function draw() {
 }
 
 /** The server's progress says where to go on, unless the box `stays`. */
-function send(path, body, stays) {
-  const { place } = box;
+function send(path, body, stays, place = box.place) {
   act(async (signal) => {
     progress = await post(address(`${place}/${path}`), body, signal);
+    lastDecided = stays ? null : place;
     await show(stays ? place : (progress.next ?? place), signal);
   });
 }
@@ -130,7 +140,7 @@ function write() {
 const ACTIONS = {
   "review-accept": () => send("decide", { accepted: true }),
   "review-reject": () => send("decide", { accepted: false }),
-  "review-undo": () => send("decide", { accepted: null }, true),
+  "review-undo": () => send("decide", { accepted: null }, true, box.accepted === null ? lastDecided : box.place),
   "review-fix": () => edit("decide"),
   "review-add": () => edit("add"),
   "review-write": write,

@@ -34,5 +34,6 @@ function chances({ presence, closest, matches }) {
   if (!closest || !presence) return [there];
   const which = ["the closest box", "this box"][matches.length] ?? "the best box";
   const fits = meter(`If so, ${which} fits`, Math.min(closest.confidence / presence, 1), colour(0));
-  return [there, fits, muted("The confidence is these two chances multiplied.")];
+  const outcome = matches.length ? "" : "That is too low to give a box.";
+  return [there, fits, muted(`The confidence is these two chances multiplied. ${outcome}`)];
 }
