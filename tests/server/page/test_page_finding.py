@@ -52,6 +52,10 @@ def test_the_box_follows_the_text_and_absence_is_said_plainly(visit, photos, mod
     tab.press("Hide the closest candidate")
     assert not tab.boxes(COFFEE)
 
+    page.check("#all")
+    tab.type("cup, spoon")
+    assert set(tab.boxes(COFFEE)) == {"cup", "spoon"}
+
     tab.type("???")
     assert "has no words" in page.inner_text("#find-result") and not tab.boxes(COFFEE)
 
