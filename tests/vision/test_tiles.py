@@ -1,11 +1,14 @@
 """Looking closely at large photos."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import deixis
 from deixis.boxes import share_inside
+from deixis.segmentation.pixels import photo_of
 from deixis.vision.tiles import MOST_TILES, OVERLAP, is_cut, tiles_of
 
 
@@ -31,5 +34,7 @@ def test_a_small_cup_in_a_panorama_is_found_once_and_the_scene_can_be_saved(mode
     assert not model.find(picture, "a cup")
     high = deixis.load(quality="high", threads=model.runtime.threads)
     high.see(picture).save(tmp_path / "scene")
-    (match,) = model.find(deixis.Scene.load(tmp_path / "scene"), "a cup", limit=None).matches
+    scene = deixis.Scene.load(tmp_path / "scene")
+    assert photo_of(replace(scene, preview=b""), picture).width == 2000  # masks accept its photo, as from an index
+    (match,) = model.find(scene, "a cup", limit=None).matches
     assert overlap(match.xyxy, (1183, 152, 1221, 197)) > 0.5

@@ -7,20 +7,17 @@ from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
-import numpy as np
-
 from deixis.collection.encoding import MediaItem, decode
-from deixis.encoders.colours import COLOURS, histograms
 from deixis.errors import DeixisError
 from deixis.index.manifest import ManifestEntry
 from deixis.index.schema import file_id, row_key
 from deixis.index.store import Store
 from deixis.media.folders import Digest, File, Skipped, digest
+from deixis.vision.comparing import MAX_COLOUR_CHANGE, colour_changes
 from deixis.vision.image_encoder import ImageEncoder, PreparedPhoto
 from deixis.vision.scene import Scene
 
 ROWS_PER_READ = 64
-MAX_COLOUR_CHANGE = 0.02  # the share of samples whose shade may differ, from rounding or another decoder
 
 
 class StoredScenes:
@@ -85,6 +82,5 @@ def _read(store: Store, folder: Path, files: Iterable[File]) -> Iterator[MediaIt
 def _shows(scene: Scene, picture: PreparedPhoto) -> bool:
     if (scene.width, scene.height, scene.blank) != (picture.width, picture.height, picture.blank):
         return False
-    colours = histograms(picture.image, scene.xyxy / scene.frame)
-    change = np.abs(colours.astype(int) - scene.regions[COLOURS]).sum() / 2
-    return bool(change <= MAX_COLOUR_CHANGE * colours.sum())
+    changes = colour_changes(scene, picture.image)
+    return bool(changes.sum() <= MAX_COLOUR_CHANGE * len(changes))

@@ -13,16 +13,16 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from PIL import Image
 
-from deixis.encoders.colours import COLOURS, histograms
 from deixis.encoders.owlvit.vision_tower import fit_to_grid
 from deixis.errors import DeixisError
 from deixis.media.photos import Photo, PhotoSource, read_photo
+from deixis.vision.comparing import MAX_COLOUR_CHANGE, colour_changes
 from deixis.vision.image_encoder import PATCHES, Channels
 from deixis.vision.scene import Scene
 
 HELD_PHOTOS, HELD_PIXELS = 32, 25_000_000  # of those seen from memory, the latest are kept alive
 BLOCK, MAX_BRIGHTNESS_CHANGE = 8, 16  # a JPEG keeps the mean of each such square to within a few of 255 levels
-MAX_COLOUR_CHANGE, MAX_REGION_CHANGE = 0.02, 0.25  # the share of samples whose shade may differ: in all, in one region
+MAX_REGION_CHANGE = 0.25  # the share of one region's samples whose shade may differ
 
 _sources: WeakKeyDictionary[Scene, tuple[PhotoSource, Channels]] = WeakKeyDictionary()
 _held: deque[tuple[ref[Scene], int]] = deque()
@@ -76,6 +76,5 @@ def _fits_colours(scene: Scene, photo: Photo) -> bool:
         return False
     patches = PATCHES[scene.quality]
     picture = fit_to_grid(read_photo(photo.image, min_pixels=patches * 1000).image, patches)
-    colours = histograms(picture, scene.boxes).astype(int)
-    changes = np.abs(colours - scene.regions[COLOURS]).sum(axis=1) / 2 / colours.sum(axis=1)
+    changes = colour_changes(scene, picture)
     return bool(changes.sum() <= MAX_COLOUR_CHANGE * len(changes) and (changes <= MAX_REGION_CHANGE).all())
