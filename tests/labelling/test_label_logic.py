@@ -118,7 +118,8 @@ labels = st.lists(st.builds(Label, st.integers(0, 2), st.floats(0, 1), boxes), m
 @given(labels, labels)
 def test_merging_keeps_one_box_an_object_and_drops_none_without_cause(overlap, accepted, refused):
     def clash(first, second):
-        return (first.class_id == 2) == (second.class_id == 2) and overlap(first.xyxy, second.xyxy) > 0.35
+        most = 0.5 if first.class_id == second.class_id else 0.35  # two people in a crowd overlap more than that
+        return (first.class_id == 2) == (second.class_id == 2) and overlap(first.xyxy, second.xyxy) > most
 
     kept, _ = merge(CLASSES, accepted, refused)
     assert not Counter(kept) - Counter(accepted)

@@ -56,9 +56,7 @@ def merge(
     ids, xyxy = np.array([each.class_id for each in candidates]), np.array([each.xyxy for each in candidates])
     groups = np.array([f"group {each.group}" if each.group else f"class {each.name}" for each in classes])[ids]
     # Two objects of one class may overlap more than one object's boxes for two classes agree.
-    rivals = (iou(xyxy, xyxy) > np.where(ids[:, None] == ids, SAME_INSTANCE + 0.1, SAME_OBJECT)) & (
-        groups[:, None] == groups
-    )
+    rivals = (iou(xyxy, xyxy) > np.where(ids[:, None] == ids, SAME_INSTANCE, SAME_OBJECT)) & (groups[:, None] == groups)
 
     owners: list[int] = []
     labels, doubts, counts = [], [], Counter[int]()

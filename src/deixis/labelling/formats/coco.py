@@ -45,9 +45,9 @@ def _annotations(export: Export) -> Iterator[dict[str, Any]]:
             "segmentation": [],
             "score": confidence,
             **({"track_id": track_id} if track_id else {}),
-        } | (_segmentation(mask, export.polygons) if mask else {})
+        } | (coco_segmentation(mask, export.polygons) if mask else {})
 
 
-def _segmentation(mask: Mask, as_polygons: bool) -> dict[str, Any]:
+def coco_segmentation(mask: Mask, as_polygons: bool) -> dict[str, Any]:
     outline = [each.round(2).ravel().tolist() for each in polygons(mask)] if as_polygons else coco_rle(mask)
     return {"area": int(mask.cropped()[0].sum()), "segmentation": outline}

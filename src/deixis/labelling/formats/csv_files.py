@@ -46,19 +46,19 @@ def _write(export: Export, out: Path, header: Sequence[str], rows: Iterable[Sequ
 
 
 def _picture_cells(picture: Labelled) -> tuple[object, ...]:
-    return _as_text(picture.file.path, "./"), picture.frame, picture.seconds, picture.width, picture.height
+    return as_text(picture.file.path, "./"), picture.frame, picture.seconds, picture.width, picture.height
 
 
 def _label_cells(export: Export, label: Label | None) -> tuple[object, ...]:
     if label is None:
         return (None,) * len(LABEL)
-    return label.class_id, _as_text(export.names[label.class_id], "'"), label.confidence, *label.xyxy
+    return label.class_id, as_text(export.names[label.class_id], "'"), label.confidence, *label.xyxy
 
 
 def _copy(picture: Labelled) -> str:
-    return _as_text(flat_name(picture), "'")
+    return as_text(flat_name(picture), "'")
 
 
-def _as_text(text: str, guard: str) -> str:
+def as_text(text: str, guard: str) -> str:
     """A path's guard is "./", with which it still names its file."""
     return guard + text if FORMULA.match(text) or NUMBER.match(text) else text

@@ -27,7 +27,7 @@ def write_yolo(export: Export, out: Path) -> None:
     for picture, ending, content in track(portable(export), "Copying", len(export.pictures)):
         split, name = "val" if original[picture.file.path] in val else "train", flat_name(picture)
         (out / "images" / split / f"{name}{ending}").write_bytes(content)
-        lines = "".join(_line(picture, label) for label in picture.labels)
+        lines = "".join(yolo_line(picture, label) for label in picture.labels)
         (out / "labels" / split / f"{name}.txt").write_text(lines, encoding="utf-8")
     if not val:
         tell("One file, or copies of one, cannot be split, so data.yaml validates on the training pictures.")
@@ -61,7 +61,7 @@ def val_files(pictures: Mapping[str, int]) -> set[str]:
     return val or ({min(pictures, key=pictures.__getitem__)} if len(pictures) > 1 else set())
 
 
-def _line(picture: Labelled, label: Label) -> str:
+def yolo_line(picture: Labelled, label: Label) -> str:
     x1, y1, x2, y2 = label.xyxy
     width, height = picture.width, picture.height
     shares = [(x1 + x2) / 2 / width, (y1 + y2) / 2 / height, (x2 - x1) / width, (y2 - y1) / height]

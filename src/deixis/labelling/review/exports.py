@@ -21,12 +21,12 @@ from PIL import Image
 from deixis.boxes import enclosing
 from deixis.datasets.records import CORNERS
 from deixis.errors import DeixisError
-from deixis.labelling.formats.coco import _segmentation as coco_segmentation
-from deixis.labelling.formats.csv_files import _as_text as as_text
+from deixis.labelling.formats.coco import coco_segmentation
+from deixis.labelling.formats.csv_files import as_text
 from deixis.labelling.formats.destination import COPIES
 from deixis.labelling.formats.label_export import write_array
 from deixis.labelling.formats.label_studio import LOCAL_FILES, region
-from deixis.labelling.formats.yolo import _line as yolo_line
+from deixis.labelling.formats.yolo import yolo_line
 from deixis.labelling.labels import Label, Labelled
 from deixis.labelling.review.boxes import Candidate, Picture
 from deixis.labelling.review.brush import brush_array, column_runs
