@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from PIL import Image
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX's layout of an environment")
 
@@ -100,6 +101,8 @@ def test_the_other_core_commands_run(installed):
         ("label . cup --format csv --out a.csv --every 1", "video"),
         ("label . cup --format csv --out a.csv --ray auto", "ray"),
         ("serve", "serve"),
+        ("mcp", "mcp"),
+        ("track clip.mp4 cup", "video"),
         ("train rows.jsonl --out run", "train"),
         ("study ablations rows.jsonl --val rows.jsonl --out run", "train"),
         ("evaluate rows.jsonl --config own.toml", "train"),
@@ -121,6 +124,15 @@ def test_it_finds_when_installed_from_a_git_url(installed):
         pytest.skip("needs a git checkout")
     installed.install("--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
     assert installed.find()["matches"][0]["label"] == "spoon"
+
+
+def test_it_masks_and_tracks_without_torch(installed, write_video, things, overlap):
+    assert json.loads(output(installed.deixis, "find", PHOTO, "the spoon", "--masks", "--json"))["matches"][0]["mask"]
+    clip = write_video(installed.folder / "clip.mp4", [Image.open(PHOTO)] * 3)
+    output(f"{installed.refusal('track', clip, 'the cup').partition('; run: ')[2].strip()} --no-compile", shell=True)
+    frames = [*map(json.loads, output(installed.deixis, "track", clip, "the cup", "--json").splitlines())]
+    assert len(frames) == 3 and overlap(frames[-1]["matches"][0]["xyxy"], things["cup"]) > 0.6
+    assert "torch" not in output(installed.python, "-m", "pip", "list", "--format", "freeze")
 
 
 def test_the_printed_command_installs_the_server_and_its_page_is_there(installed):
