@@ -4,6 +4,7 @@ import dataclasses
 import doctest
 import inspect
 import re
+import shlex
 from importlib.metadata import metadata
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from typer.main import get_command
 
 import deixis
 from deixis.cli import app
+from deixis.explaining import describe
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -24,6 +26,7 @@ OPTIONS = {
     for name, command in get_command(app).commands.items()
 }
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+NUMBER = re.compile(r"\d+")
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 
 
@@ -33,6 +36,14 @@ def test_the_examples_run(page, monkeypatch):
     monkeypatch.delenv("DEIXIS_INDEX", raising=False)
     failed, attempted = doctest.testfile(page, module_relative=False, encoding="utf-8")
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if "```console\n$ deixis " in text])
+def test_the_commands_print_what_is_shown(page, command, monkeypatch):
+    """Apart from the numbers, which vary with the CPU."""
+    monkeypatch.chdir(ROOT)
+    for line, shown in re.findall(r"^```console\n\$ deixis (.*?)\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE):
+        assert NUMBER.sub("0", command(*shlex.split(line)).stdout) == NUMBER.sub("0", shown)
 
 
 def anchors(path):
@@ -87,13 +98,21 @@ def test_the_reference_has_each_public_name_with_its_members(name):
     if inspect.isfunction(public):
         assert_signature(name, public, text)
     fields = [field.name for field in dataclasses.fields(public)] if dataclasses.is_dataclass(public) else []
-    for member in [*fields, *vars(public)]:
+    bases = [base for base in getattr(public, "__mro__", ()) if base.__module__.startswith("deixis.")]
+    for member in [*fields, *(member for base in bases for member in vars(base))]:
         if member.startswith("_") or re.search(rf"^Internal: .*`{member}`", text, re.MULTILINE):
             continue
         if callable(method := getattr(public, member, None)):
             assert_signature(member, method, text)
         else:
             assert f"`{member}`" in text
+
+
+def test_the_reference_has_each_key_of_describe(model, coffee):
+    described = describe(model.find(coffee, "the spoon next to the cup"))
+    step = described["steps"][0]
+    keys = {*described, *described["chunks"][0], *described["spans"][0], *step, *step["edges"][0]}
+    assert not keys - {*coffee.heading(), "matches", *re.findall(r"`(\w+)", sections()["describe"])}
 
 
 @pytest.mark.parametrize("command", OPTIONS)
