@@ -74,8 +74,9 @@ class Reasoner:
         """From recognised objects and geometry alone. None where the finder answers without them."""
         if not self.weights.uses_recogniser or scene.blank or not len(scene):
             return [None] * len(expressions)
-        solver = Solver(scene, self.recogniser, self._verifier_for(scene))
-        return [None if self._is_taught(each) else solver.solve_expression(each) for each in expressions]
+        untaught = {at: each for at, each in enumerate(expressions) if not self._is_taught(each)}
+        solutions = Solver(scene, self.recogniser, self._verifier_for(scene)).solve_each([*untaught.values()])
+        return [*map(dict(zip(untaught, solutions, strict=True)).get, range(len(expressions)))]
 
     def is_class_name(self, expression: Expression) -> bool:
         """Whether the text is only a noun, and one that is left to the recogniser."""

@@ -4,7 +4,9 @@ As in the verifier, only scores and geometry enter, so what is learned holds for
 The factors bring each feature to about unit size.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from deixis.vision.scene import Scene
 FEWEST, MOST = 12, 1500  # candidates for one noun
 MARGIN, FLOOR = 3.0, -5.5  # how far any further one may lie below the best, and at the lowest
 SECOND_FEATURES = 15
+BATCH_REGIONS = 1024  # memory grows with their square
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,98 +41,157 @@ class LabelScores:
         self.soft_best = self.best + np.log(np.exp(2 * (self.logits - self.best[:, None])).sum(axis=1)) / 2
 
 
+class Shortlists(NamedTuple):
+    """For each of N nouns, the regions that may be the thing, best first, and padded to K by the next best."""
+
+    everywhere: np.ndarray  # (N, regions), the backbone's logits
+    regions: np.ndarray  # (N, K)
+    is_listed: np.ndarray  # (N, K)
+
+
+def shortlists(scene: Scene, nouns: Sequence[EncodedNoun]) -> Iterator[tuple[np.ndarray, Shortlists]]:
+    """In batches of about equal length, each with the places of its nouns."""
+    logits = backbone_logits(scene, np.array([noun.embedding for noun in nouns])).T
+    plausible = (logits > np.maximum(logits.max(axis=1, keepdims=True) - MARGIN, FLOOR)).sum(axis=1)
+    lengths = np.full(len(nouns), len(scene)) if scene.given_boxes else plausible.clip(FEWEST, MOST)
+    lengths = np.minimum(lengths, len(scene))
+    octaves = np.ceil(np.log2(lengths / FEWEST))
+    for octave in set(octaves.tolist()):
+        alike = np.flatnonzero(octaves == octave)
+        size = max(BATCH_REGIONS // lengths[alike].max(), 1)
+        for places in np.split(alike, range(size, len(alike), size)):
+            is_listed = np.arange(lengths[places].max()) < lengths[places, None]
+            regions = np.argsort(-logits[places], axis=1, kind="stable")[:, : is_listed.shape[1]]
+            yield places, Shortlists(logits[places], regions, is_listed)
+
+
 def region_features(
-    labels: LabelScores, second: SceneScores | None, noun: EncodedNoun
-) -> tuple[np.ndarray, np.ndarray]:
-    """The K regions that may be the thing, best first, and their features (K, F). The second encoder's come last."""
-    scene = labels.scene
-    everywhere = backbone_logits(scene, noun.embedding[None])[:, 0]
-    regions = np.argsort(-everywhere, kind="stable")
-    if not scene.given_boxes:
-        regions = regions[: np.clip((everywhere > max(everywhere.max() - MARGIN, FLOOR)).sum(), FEWEST, MOST)]
-    logit, boxes, objectness = everywhere[regions], scene.boxes[regions], scene.regions.objectness[regions]
-    overlap, inside = iou(boxes, boxes), share_inside(boxes, boxes) > 0.8
-    twins = (overlap > 0.5) | np.eye(len(boxes), dtype=bool)
+    labels: LabelScores, second: SceneScores | None, nouns: Sequence[EncodedNoun], listed: Shortlists
+) -> np.ndarray:
+    """(N, K, F) for N nouns. The second encoder's come last."""
+    scene, rows, (everywhere, regions, is_listed) = labels.scene, np.arange(len(nouns))[:, None], listed
+    logit, objectness, sizes = everywhere[rows, regions], scene.regions.objectness[regions], area(scene.boxes[regions])
+    overlap, inside = _overlaps(scene, regions)
+    inside, twins = inside > 0.8, ((overlap > 0.5) & is_listed[:, None]) | np.eye(regions.shape[1], dtype=bool)
+    others = is_listed[:, None] & ~twins
     # A crowd's members score low, but they look like each other.
-    exemplar = (logit + objectness / 2).argmax()
-    embeddings = converted(scene)[0][regions]
-    lookalikes = labels.logits[regions][:, noun.lookalikes]
+    exemplar = np.where(is_listed, logit + objectness / 2, -np.inf).argmax(axis=1, keepdims=True)
+    likeness = np.array([noun.label_likeness for noun in nouns])
     features = {
         "logit": logit - TYPICAL_LOGIT,
-        "gap": logit - logit[0],
-        "over the scene's mean": logit - everywhere.mean() - 3,
+        "gap": logit - logit[:, :1],
+        "over the scene's mean": logit - everywhere.mean(axis=1, keepdims=True) - 3,
         "scale": scene.regions[LOGIT_SCALING][regions, 1] / 4,
         "shift": 10 * scene.regions[LOGIT_SCALING][regions, 0],
         "objectness": objectness,
         "detector's label": scene.regions.label_logit[regions] - labels.best[regions],
         "over the best label": 2 * (logit - labels.best[regions]),
         "over all labels": 2 * (logit - labels.soft_best[regions]),
-        "over its lookalikes": logit - lookalikes.max(axis=1) if noun.lookalikes else 0 * logit,
-        "likeness of noun and label": 12 * (noun.label_likeness[labels.best_label[regions]] - 0.8),
+        "over its lookalikes": _over_lookalikes(logit, labels.logits, regions, nouns),
+        "likeness of noun and label": 12 * (likeness[rows, labels.best_label[regions]] - 0.8),
         "over its twins": 2 * _lead(logit, twins),
-        "over its parts": _lead(logit, inside.T & ~twins),
-        "over its wholes": _lead(logit, inside & ~twins),
+        "over its parts": _lead(logit, inside.swapaxes(1, 2) & others),
+        "over its wholes": _lead(logit, inside & others),
         "objectness over its twins": _lead(objectness, twins),
-        "twins": 2 * np.log(twins.sum(axis=1)),
-        "likeness to the exemplar": 6 * (np.einsum("kd,d->k", embeddings, embeddings[exemplar]) - 0.7),
-        "size against the exemplar": np.log((area(boxes) + 1e-8) / (area(boxes[exemplar]) + 1e-8)),
-        "given": np.full(len(regions), 2.0 * scene.given_boxes),
+        "twins": 2 * np.log(twins.sum(axis=2)),
+        "likeness to the exemplar": 6 * (_likeness(converted(scene)[0][regions], exemplar) - 0.7),
+        "size against the exemplar": np.log((sizes + 1e-8) / (sizes[rows, exemplar] + 1e-8)),
+        "given": np.full(regions.shape, 2.0 * scene.given_boxes),
         "size": np.log(scene.apparent_areas[regions] + 1e-5) + 4,
     }
-    own = np.column_stack([*features.values()]).clip(-8, 8) / 2
-    if second is None or noun.part is None:
-        seen = np.zeros((len(regions), SECOND_FEATURES))
+    own = _stacked(features.values()).clip(-8, 8) / 2
+    if second is None:
+        seen = np.zeros((*regions.shape, SECOND_FEATURES), np.float32)
     else:
-        seen = _second_encoder(second, noun.part, regions, exemplar)
-    return regions, np.hstack([own, seen]).astype(np.float32)
+        seen = _second_encoder(second, [noun.part for noun in nouns if noun.part], listed, exemplar)
+    return np.concatenate([own, seen], axis=2)
 
 
 def own_logits(features: np.ndarray) -> np.ndarray:
     """The backbone's logits, back from `region_features`."""
-    return 2 * features[:, 0] + TYPICAL_LOGIT
+    return 2 * features[..., 0] + TYPICAL_LOGIT
 
 
-def _second_encoder(scores: SceneScores, part: EncodedPart, regions: np.ndarray, exemplar: int) -> np.ndarray:
-    rows, (mean, deviation) = np.append(0, regions + 1), part.usual_noun  # the whole photo first
-    vectors = scores.vectors[rows]
-    cosine = np.einsum("rd,d->r", vectors, part.captions[2])
-    rivals = scores.vocabulary[rows][:, part.lookalikes].max(axis=1) if part.lookalikes else cosine
-    each = np.column_stack(
+def _second_encoder(
+    scores: SceneScores, parts: Sequence[EncodedPart], listed: Shortlists, exemplar: np.ndarray
+) -> np.ndarray:
+    _, regions, is_listed = listed
+    rows = np.hstack([np.zeros_like(exemplar), regions + 1])  # the whole photo first
+    mean, deviation = np.array([part.usual_noun for part in parts], np.float32).T[..., None]
+    vectors, likeness = scores.vectors[rows], np.array([part.label_likeness[0] for part in parts])
+    cosine = np.einsum("nrd,nd->nr", vectors, np.array([part.captions[2] for part in parts]))
+    each = _stacked(
         [
             20 * cosine - 1,
             (cosine - mean) / deviation / 3,
             20 * (cosine - scores.soft_best[rows]),
             20 * (cosine - scores.mean[rows]),
-            40 * (cosine - rivals),
-            8 * (part.label_likeness[0, scores.best_label[rows]] - 0.85),
+            40 * _over_lookalikes(cosine, scores.vocabulary, rows, parts),
+            8 * (np.take_along_axis(likeness, scores.best_label[rows], axis=1) - 0.85),
         ]
     )
-    context = np.where(scores.scene.zooms[regions, None] > CONTEXT_ZOOM, each[1:], each[0])
-    likeness = np.einsum("kd,d->k", vectors[1:], vectors[1 + exemplar])
-    gap = cosine[1:] - cosine[1:].max()
-    return np.column_stack([each[1:], context, 30 * gap, 5 * (likeness - 0.8), np.ones(len(regions))])
+    context = np.where(scores.scene.zooms[regions, None] > CONTEXT_ZOOM, each[:, 1:], each[:, :1])
+    gap = cosine[:, 1:] - cosine[:, 1:].max(axis=1, keepdims=True, where=is_listed, initial=-1)
+    rest = [30 * gap, 5 * (_likeness(vectors[:, 1:], exemplar) - 0.8), np.ones(regions.shape)]
+    return np.concatenate([each[:, 1:], context, _stacked(rest)], axis=2)
+
+
+def _stacked(features: Iterable[np.ndarray]) -> np.ndarray:
+    """F of (N, K) to (N, K, F)."""
+    return np.array([*features], np.float32).transpose(1, 2, 0)
+
+
+def _overlaps(scene: Scene, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Twice (N, K, K), among each row of regions: their IoU, and the share of one inside another."""
+    if len(regions) == 1:
+        boxes = scene.boxes[regions[0]]
+        return iou(boxes, boxes)[None], share_inside(boxes, boxes)[None]
+    distinct, places = np.unique(regions, return_inverse=True)
+    boxes, places = scene.boxes[distinct], places.reshape(regions.shape)
+    pairs = places[:, :, None], places[:, None]
+    return iou(boxes, boxes)[pairs], share_inside(boxes, boxes)[pairs]
+
+
+def _likeness(vectors: np.ndarray, exemplar: np.ndarray) -> np.ndarray:
+    """(N, K): the cosine of each vector (N, K, D) with its row's exemplar (N, 1)."""
+    return np.einsum("nkd,nd->nk", vectors, vectors[np.arange(len(vectors)), exemplar[:, 0]])
+
+
+def _over_lookalikes(
+    own: np.ndarray, table: np.ndarray, rows: np.ndarray, nouns: Sequence[EncodedNoun | EncodedPart]
+) -> np.ndarray:
+    """The lead of scores (N, K) over each noun's best lookalike in those rows of the table, or 0 if it has none."""
+    best = own.copy()
+    for at, noun in enumerate(nouns):
+        if noun.lookalikes:
+            best[at] = table[rows[at, :, None], noun.lookalikes].max(axis=1)
+    return own - best
 
 
 def _lead(own: np.ndarray, is_rival: np.ndarray) -> np.ndarray:
-    """Of each over the best of its rivals (K, K)."""
-    return (own - np.where(is_rival, own, -np.inf).max(axis=1)).clip(max=3)
+    """Of each (N, K) over the best of its rivals (N, K, K)."""
+    return (own - np.where(is_rival, own[:, None], -np.inf).max(axis=2)).clip(max=3)
 
 
-def rivalry_features(boxes: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """(N, F) for boxes that suppression has left, best first: signs of a double, a part or a box around several."""
-    chances, overlap, inside = sigmoid(logits), iou(boxes, boxes), share_inside(boxes, boxes)
-    better = np.tril(np.tile(chances, (len(boxes), 1)), -1)
-    others = chances * ~np.eye(len(boxes), dtype=bool)
-    contents = others * (inside.T > 0.7)
+def rivalry_features(scene: Scene, regions: np.ndarray, logits: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """(N, K, F) for regions (N, K), best first: signs of a double, a part or a box around several.
+
+    Only those that suppression has kept count as rivals.
+    """
+    chances, (overlap, inside) = (sigmoid(logits) * is_kept)[:, None], _overlaps(scene, regions)
+    better = chances * np.tri(regions.shape[1], k=-1, dtype=bool)
+    others = chances * ~np.eye(regions.shape[1], dtype=bool)
+    contents = others * (inside.swapaxes(1, 2) > 0.7)
+    closenesses = overlap, inside**2, inside.swapaxes(1, 2) ** 2
     features = [
         logits / 2,
-        (logits - logits[0]) / 2,
-        np.log1p(better.sum(axis=1)),
-        np.log1p(others.sum(axis=1)),
-        *(3 * (better * closeness).max(axis=1) for closeness in (overlap, inside**2, inside.T**2)),
-        *(3 * ((better > 0) * closeness).max(axis=1) for closeness in (overlap, inside**2, inside.T**2)),
-        3 * (others * inside**2).max(axis=1),
-        2 * np.log1p(contents.sum(axis=1)),
-        3 * (contents * overlap).sum(axis=1).clip(max=1),
+        (logits - logits[:, :1]) / 2,
+        np.log1p(better.sum(axis=2)),
+        np.log1p(others.sum(axis=2)),
+        *(3 * (better * closeness).max(axis=2) for closeness in closenesses),
+        *(3 * ((better > 0) * closeness).max(axis=2) for closeness in closenesses),
+        3 * (others * inside**2).max(axis=2),
+        2 * np.log1p(contents.sum(axis=2)),
+        3 * (contents * overlap).sum(axis=2).clip(max=1),
     ]
-    return np.column_stack(features).astype(np.float32)
+    return _stacked(features)

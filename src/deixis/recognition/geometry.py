@@ -105,7 +105,9 @@ def chance_of_position(ahead: np.ndarray, most: int) -> np.ndarray:
     counts = np.zeros((len(ahead), most))
     counts[:, 0] = 1
     for chances in ahead.T[:, :, None]:
-        counts = counts * (1 - chances) + np.pad(counts[:, :-1], ((0, 0), (1, 0))) * chances
+        moved = counts * chances
+        counts *= 1 - chances
+        counts[:, 1:] += moved[:, :-1]
     return counts
 
 

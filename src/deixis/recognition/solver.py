@@ -1,6 +1,6 @@
 """Answers a query from recognised objects: checks its parts, follows its relations, and ranks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -30,25 +30,37 @@ class Solver:
         self.scene, self.verifier, self._recogniser = scene, verifier, recogniser
         self._objects: dict[str, Objects] = {}
 
-    def solve_expression(self, expression: Expression) -> Solution | None:
+    def solve_each(self, expressions: Sequence[Expression]) -> list[Solution | None]:
         """None where no kind is named, and where the finder would do no worse."""
-        query = query_of(expression)
-        if query.kind == "object" or not (self.verifier or query.is_bare or query.is_spatial or query.names_part):
-            return None
-        solution = self.solve(query, expression.count or 1)
-        if not query.noun or solution.objects.probabilities[0] > DOUBTFUL:
-            return solution
-        rival = self._recogniser().lookalike_at(self.scene, query.noun, solution.objects.regions[0])
-        return solution._replace(lookalikes=self._objects_of(rival)) if rival else solution
+        queries = {at: query for at, query in enumerate(map(query_of, expressions)) if self._is_solvable(query)}
+        self._recognise(map(self._noun_of, queries.values()))
+        solutions = {at: self.solve(query, expressions[at].count or 1) for at, query in queries.items()}
+        rivals = {at: rival for at, solution in solutions.items() if (rival := self._rival_of(solution))}
+        self._recognise(rivals.values())
+        solutions |= {at: solutions[at]._replace(lookalikes=self._objects[rival]) for at, rival in rivals.items()}
+        return [*map(solutions.get, range(len(expressions)))]
 
-    def _objects_of(self, noun: str) -> Objects:
-        if noun not in self._objects:
-            self._objects[noun] = self._recogniser().recognise(self.scene, noun, self.verifier)
-        return self._objects[noun]
+    def _is_solvable(self, query: Query) -> bool:
+        return query.kind != "object" and bool(self.verifier or query.is_bare or query.is_spatial or query.names_part)
+
+    def _noun_of(self, query: Query) -> str:
+        return query.kind if self.verifier else query.noun or query.kind
+
+    def _rival_of(self, solution: Solution) -> str | None:
+        """What a doubtful object may be instead."""
+        if not solution.query.noun or solution.objects.probabilities[0] > DOUBTFUL:
+            return None
+        return self._recogniser().lookalike_at(self.scene, solution.query.noun, solution.objects.regions[0])
+
+    def _recognise(self, nouns: Iterable[str]) -> None:
+        """All together, which is several times quicker than one by one."""
+        if new := sorted({*nouns} - self._objects.keys()):
+            self._objects |= self._recogniser().recognise(self.scene, new, self.verifier)
 
     def solve(self, query: Query, count: int = 1) -> Solution:
         """`count` is how many things a ranking picks: "the two cups on the left"."""
-        found = self._objects_of(query.kind if self.verifier else query.noun or query.kind)
+        self._recognise([self._noun_of(query)])
+        found = self._objects[self._noun_of(query)]
         if query.is_bare and not (self.verifier and query.parts):
             return Solution(query, found, found.probabilities, found.probabilities, found.probabilities, {})
         kept = max(FEWEST, int((found.probabilities > UNLIKELY).sum()))

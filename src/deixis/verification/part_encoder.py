@@ -68,10 +68,9 @@ def _rows_for_and_against(part: Part, colours: np.ndarray) -> tuple[np.ndarray, 
 
 class PartEncoder:
     def __init__(self, second: Siglip2, backbone: TextTower, label_embeddings: np.ndarray, tables: Tables) -> None:
-        self.tables, self._label_embeddings = tables, label_embeddings
+        self.tables, self._backbone, self._label_embeddings = tables, backbone, label_embeddings
         self._known = dict(zip(VOCABULARY, tables.vocabulary, strict=True))
         self._embed_caption = lru_cache(REMEMBERED)(second.embed)
-        self._embed_thing = lru_cache(REMEMBERED)(lambda text: backbone.embed([[text]])[0][0])
         self.encode = lru_cache(REMEMBERED)(self._encode)
 
     def caption(self, text: str) -> np.ndarray:
@@ -79,7 +78,7 @@ class PartEncoder:
 
     def _encode(self, part: Part) -> EncodedPart:
         captions = np.array([*map(self.caption, (part.prompt, part.baseline, part.noun))], np.float32)
-        things = np.array([*map(self._embed_thing, (part.phrase, part.noun))], np.float32)
+        things = np.array(self._backbone.embed_each([part.phrase, part.noun]), np.float32)
         colours = np.isin(NAMES, list(part.colours))
         own, rivals = _rows_for_and_against(part, colours)
 
