@@ -65,7 +65,8 @@ def test_a_region_has_a_box_a_label_and_a_colour(coffee, things, overlap):
     assert coffee.colours[saucer] == "red"
 
 
-def test_a_batch_gives_the_answers_of_one_by_one(model, coffee):
+def test_a_batch_gives_the_answers_of_one_by_one(model, coffee, monkeypatch):
+    monkeypatch.setattr("deixis.model.TEXTS_A_BATCH", 7)
     for together, text in zip(model.find_each(coffee, TEXTS * 2), TEXTS * 2, strict=True):
         alone = model.find(coffee, text)
         assert bool(together) == bool(alone)

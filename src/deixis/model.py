@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property, lru_cache, partial
-from itertools import islice, starmap
+from itertools import chain, islice, starmap
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +41,7 @@ from deixis.paraphrase.weights import ParaphraseWeights
 from deixis.reasoning import Reasoner
 from deixis.recognition.recogniser import Recogniser
 from deixis.recognition.weights import RecogniserWeights
-from deixis.runtime import Runtime
+from deixis.runtime import Runtime, map_in_threads
 from deixis.segmentation.masker import Masker
 from deixis.segmentation.pixels import remember
 from deixis.segmentation.segmenter import Segmenter
@@ -51,6 +53,10 @@ from deixis.verification.weights import VerifierWeights, has_verifier, verifier_
 from deixis.vision.given_boxes import GivenBoxes, checked_boxes
 from deixis.vision.image_encoder import PATCHES, Channels, ImageEncoder, Quality
 from deixis.vision.scene import Scene
+
+TEXTS_A_BATCH = 100  # the reasoning about these is held at once
+Item = TypeVar("Item")
+Listed = list[tuple[str, list[Expression]]]  # each text, with the things that it lists
 
 
 def load(
@@ -88,6 +94,19 @@ def _network(weights: Weights) -> Callable[[State], State]:
     return partial(run_in_torch, restore(settings, weights.folder / TENSORS))
 
 
+def _read(texts: Iterable[str], limit: int | None, min_confidence: float | None) -> Listed:
+    """Refuses a bad request before any photo is seen."""
+    if isinstance(texts, str):
+        raise DeixisError("texts is one string; give a list of them, or call find.")
+    check_limit("limit", limit, "None for all that fit")
+    check_threshold("min_confidence", min_confidence)
+    return [(text, [*map(parse, alternatives(text))]) for text in texts]
+
+
+def _batches(items: list[Item]) -> list[list[Item]]:
+    return [items[start : start + TEXTS_A_BATCH] for start in range(0, len(items), TEXTS_A_BATCH)]
+
+
 class Model:
     """Made by `deixis.load`. It may be shared between threads."""
 
@@ -103,13 +122,17 @@ class Model:
         self._masker = Masker(self.mask_model)
         self.backbone = prepared(runtime.precision, bundle=weights.folder)
         second = self._second if self.verifies else None
-        self.eye = ImageEncoder(self.backbone, runtime, quality, second, tiled=self.verifies and quality == "high")
+        with ThreadPoolExecutor(1) as pool:  # opening a graph frees the interpreter, so two open at once
+            tiled = self.verifies and quality == "high"
+            eye = pool.submit(ImageEncoder, self.backbone, runtime, quality, second, tiled)
+            network = pool.submit(_network, weights)
+            self.text_tower = TextTower(self.backbone, runtime)
+        self.eye = eye.result()
         self._label_embeddings = np.load(self.backbone / "labels.npy")
         labels = dict(zip(LABELS, self._label_embeddings, strict=True))
-        self.text_tower = TextTower(self.backbone, runtime)
         self.expression_encoder = ExpressionEncoder(self.text_tower, labels, weights.glossary)
         self._groups = weights.network.groups
-        self.finder = BatchedFinder(_network(weights), weights.calibration)
+        self.finder = BatchedFinder(network.result(), weights.calibration)
         verifier = (lambda: self.verifier) if self.verifies else None
         self.reasoner = Reasoner(weights, self.expression_encoder, self.finder, lambda: self.recogniser, verifier)
 
@@ -153,8 +176,10 @@ class Model:
         min_confidence: float | None = None,
         masks: bool = False,
     ) -> list[Answer]:
-        """`find` for many texts, as one batch, with the same answers."""
-        return next(self.find_across([scene], texts, limit=limit, min_confidence=min_confidence, masks=masks))
+        """`find` for many texts, in batches, with the same answers."""
+        listed, scene = _read(texts, limit, min_confidence), self._seen(scene)
+        batches = (next(self._answers([scene], batch, limit, min_confidence, masks)) for batch in _batches(listed))
+        return [*chain.from_iterable(batches)]
 
     def find_across(
         self,
@@ -166,11 +191,16 @@ class Model:
         masks: bool = False,
     ) -> Iterator[list[Answer]]:
         """`find_each` for one scene after another, with the same answers. The texts are read only once."""
-        if isinstance(texts, str):
-            raise DeixisError("texts is one string; give a list of them, or call find.")
-        check_limit("limit", limit, "None for all that fit")
-        check_threshold("min_confidence", min_confidence)
-        listed = [(text, [*map(parse, alternatives(text))]) for text in texts]
+        return self._answers(scenes, _read(texts, limit, min_confidence), limit, min_confidence, masks)
+
+    def _answers(
+        self,
+        scenes: Iterable[Scene | PhotoSource],
+        listed: Listed,
+        limit: int | None,
+        min_confidence: float | None,
+        masks: bool,
+    ) -> Iterator[list[Answer]]:
         expressions = [expression for _, own in listed for expression in own]
 
         def answers_in(scene: Scene, outputs: Sequence[FinderOutput]) -> list[Answer]:
@@ -274,8 +304,12 @@ class Model:
         descriptions = {phrase: phrase.description() for phrase in phrases}
         distinct = {words: phrase for phrase, words in descriptions.items()} if len(scene) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
-        outputs = zip(expressions, self.reason(scene, list(expressions.values())), strict=True)
-        found = {words: grounding_of(each) for words, each in outputs}
+
+        def grounded(batch: list[Expression]) -> list[PhraseGrounding]:
+            return [*map(grounding_of, self.reason(scene, batch))]
+
+        groundings = map_in_threads(grounded, _batches([*expressions.values()]), self.runtime.threads)
+        found = dict(zip(expressions, chain(*groundings), strict=True))
         return {phrase: found.get(words, PhraseGrounding()) for phrase, words in descriptions.items()}
 
     def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[FinderOutput]:

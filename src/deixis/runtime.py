@@ -1,13 +1,15 @@
 """ONNX Runtime sessions, set up one way."""
 
+import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -18,6 +20,15 @@ Precision = Literal["int8", "float32"]
 
 WEIGHT_LEVELS = 64  # of int8 weights: more would saturate on CPUs without VNNI; see encoders/onnx_graph.py
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+MOST_THREADS = 4  # each holds a batch
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+
+
+def map_in_threads(work: Callable[[Batch], Result], batches: Sequence[Batch], threads: int | None) -> list[Result]:
+    """For batches that go through graphs too small to gain from threads of their own."""
+    with ThreadPoolExecutor(min(threads or os.cpu_count() or 1, MOST_THREADS)) as pool:
+        return list((pool.map if len(batches) > 1 else map)(work, batches))
 
 
 class Session:

@@ -1,6 +1,5 @@
 """Our int8 towers against the publisher's model in float32, and the cache that holds them."""
 
-import filecmp
 import os
 import subprocess
 import sys
@@ -101,7 +100,9 @@ def test_a_kill_then_two_processes_at_once_leave_one_sound_cache(tmp_path):
     assert sum("Preparing" in rival.communicate()[1] for rival in rivals) == 1
     assert [rival.returncode for rival in rivals] == [0, 0]
     assert np.load(folder / "labels.npy").shape == (len(LABELS), 512)
-    assert filecmp.cmp(folder / "vision.onnx", reference / "vision.onnx", shallow=False)  # on any number of threads
+    built, expected = (onnx.load(each / "vision.onnx").graph.initializer for each in (folder, reference))
+    assert all(a.raw_data == b.raw_data for a, b in zip(built, expected, strict=True))  # on any number of threads
+    assert (folder / "vision.weights").stat().st_mode == (folder / "vision.onnx").stat().st_mode
 
 
 def test_a_cut_file_in_the_cache_is_rebuilt(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """The `deixis` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -37,6 +39,9 @@ for command in COMMANDS:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # names come in any script
+    # Imports make many objects and little garbage, so collecting during them and at exit only delays a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="deixis")
     except DeixisError as error:

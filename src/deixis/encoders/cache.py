@@ -5,8 +5,6 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-
 from deixis.errors import DeixisError
 from deixis.integrity import checksum
 from deixis.progress import tell
@@ -25,6 +23,8 @@ def prepared(name: str, build: Callable[[Path], None], bundle: Path | None = Non
     folder = cache_folder() / name
     if _is_whole(folder):
         return folder
+    from filelock import FileLock  # slow to import, and needed once
+
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):

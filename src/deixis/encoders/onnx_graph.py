@@ -5,9 +5,11 @@ Weights therefore stay within +-64: 2 x 255 x 64 fits, so every CPU computes the
 No activation scale depends on another row, so a batch cannot change its members' results.
 """
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,12 @@ CONTRIBUTED = {
     "SkipLayerNormalization",
     "SkipSimplifiedLayerNormalization",
 }
+
+
+def save(model: onnx.ModelProto, path: Path) -> None:
+    """The weights go in a file beside it, which ONNX Runtime maps. It would copy inline ones three times."""
+    onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights", size_threshold=4096)
+    shutil.copymode(path, path.with_suffix(".weights"))  # onnx lets only the owner read it
 
 
 @dataclass(frozen=True)

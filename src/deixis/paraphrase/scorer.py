@@ -1,8 +1,6 @@
 """Runs the exported networks on pairs of phrases."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -12,18 +10,17 @@ from deixis.paraphrase.groundings import Groundings, grounding_arrays
 from deixis.paraphrase.phrases import Phrase
 from deixis.paraphrase.weights import ParaphraseWeights, Variant
 from deixis.paraphrase.word_features import WordVector, lexical_features, phrase_arrays, word_tables
-from deixis.runtime import Runtime
+from deixis.runtime import Runtime, map_in_threads
 from deixis.vision.scene import Scene
 
 PAIRS_A_BATCH = 8192  # all pairs of 128 phrases; beyond it, memory would grow with their square
-MOST_THREADS = 4  # each holds a batch
 
 Arrays = dict[str, np.ndarray]
 
 
 class ParaphraseScorer:
     def __init__(self, weights: ParaphraseWeights, word_vector: WordVector, threads: int | None = None) -> None:
-        self.weights, self._word_vector, self._threads = weights, word_vector, threads or os.cpu_count() or 1
+        self.weights, self._word_vector, self._threads = weights, word_vector, threads
         self._session = cache(lambda name: Runtime(threads=1).open(weights.folder / f"{name}.onnx"))
 
     def score_text(self, phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
@@ -60,7 +57,5 @@ class ParaphraseScorer:
             features, logits = self._session("language").run(None, own | {"vectors": vectors, "known": known})
             return finish({"worded": features, "worded_logits": logits, "pairs": batch})
 
-        starts = range(0, len(pairs), PAIRS_A_BATCH)
-        with ThreadPoolExecutor(min(self._threads, MOST_THREADS)) as pool:
-            outputs = list((pool.map if len(starts) > 1 else map)(run_batch, starts))
+        outputs = map_in_threads(run_batch, range(0, len(pairs), PAIRS_A_BATCH), self._threads)
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]

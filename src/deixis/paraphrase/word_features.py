@@ -1,6 +1,7 @@
 """Phrases as the arrays that the language network reads."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 
 import numpy as np
 
@@ -43,9 +44,41 @@ def word_tables(
 
 def lexical_features(phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
     """Word overlaps (P, LEXICAL_FEATURES) of each pair (P, 2). They hold for words that training never saw."""
-    parts = [_WordSets(phrase) for phrase in phrases]
-    rows = [_compare(parts[first], parts[second]) for first, second in pairs.tolist()]
-    return np.array(rows, np.float32).reshape(-1, LEXICAL_FEATURES)
+    parts, (first, second) = [_WordSets(phrase) for phrase in phrases], pairs.reshape(-1, 2).T
+    head = [{each.head} for each in parts]
+    name, letters = [each.name for each in parts], [each.letters for each in parts]
+    following, rest = [each.next for each in parts], [each.rest for each in parts]
+
+    def shared(ones: Sequence[Set[Hashable]], others: Sequence[Set[Hashable]]) -> np.ndarray:
+        """(2, P), with the pair in either order."""
+        return _shared(ones, others)[[first, second], [second, first]]
+
+    def equal(values: Iterable[Hashable]) -> np.ndarray:
+        sets = [{value} for value in values]
+        return shared(sets, sets)[0]
+
+    sizes, letter_counts = (np.array([*map(len, sets)])[[first, second]] for sets in (name, letters))
+    common = shared(name, name)[0]
+    as_named = [
+        common / np.maximum(sizes.sum(axis=0) - common, 1),
+        common > 0,
+        common == sizes.max(axis=0),
+        (common > 0) & (common == sizes.min(axis=0)),
+        equal(each.head for each in parts),
+        equal(each.last for each in parts),
+        shared(head, name).sum(axis=0),
+        shared(letters, letters)[0] / np.maximum(letter_counts.min(axis=0), 1),  # "stepladder", "ladders"
+    ]
+    in_captions = [
+        equal(each.caption for each in parts),
+        shared(head, rest).sum(axis=0),  # the other caption names it elsewhere
+        (shared(name, rest) / np.maximum(sizes, 1)).sum(axis=0),
+        shared(name, following).sum(axis=0) ** 0.5,
+        shared(following, following)[0] ** 0.5,
+        shared(rest, rest)[0] ** 0.5 / 2,
+    ]
+    has_captions = np.array([bool(each.caption) for each in parts])[[first, second]].all(axis=0)
+    return np.column_stack([*as_named, *np.array(in_captions) * has_captions]).astype(np.float32)
 
 
 class _WordSets:
@@ -60,29 +93,14 @@ class _WordSets:
         self.rest = set(self.caption[: phrase.start] + self.caption[phrase.end :]) - FUNCTION_WORDS
 
 
-def _compare(one: _WordSets, other: _WordSets) -> tuple[float, ...]:
-    shared = len(one.name & other.name)
-    as_named = (
-        shared / (len(one.name) + len(other.name) - shared or 1),
-        shared > 0,
-        one.name == other.name,
-        0 < shared == min(len(one.name), len(other.name)),
-        one.head == other.head,
-        one.last == other.last,
-        (one.head in other.name) + (other.head in one.name),
-        len(one.letters & other.letters) / (min(len(one.letters), len(other.letters)) or 1),  # "stepladder", "ladders"
-    )
-    if not one.caption or not other.caption:
-        return (*as_named, 0, 0, 0, 0, 0, 0)
-    return (
-        *as_named,
-        one.caption == other.caption,
-        (one.head in other.rest) + (other.head in one.rest),  # the other caption names it elsewhere
-        len(one.name & other.rest) / (len(one.name) or 1) + len(other.name & one.rest) / (len(other.name) or 1),
-        (len(one.name & other.next) + len(other.name & one.next)) ** 0.5,
-        len(one.next & other.next) ** 0.5,
-        len(one.rest & other.rest) ** 0.5 / 2,
-    )
+def _shared(ones: Sequence[Set[Hashable]], others: Sequence[Set[Hashable]]) -> np.ndarray:
+    """(N, N): how many members each set shares with each of the others."""
+    holders = defaultdict(list)
+    for column, members in enumerate(others):
+        for member in members:
+            holders[member].append(column)
+    cells = [row * len(others) + column for row, own in enumerate(ones) for each in own for column in holders[each]]
+    return np.bincount(np.array(cells, int), minlength=len(ones) * len(others)).reshape(len(ones), len(others))
 
 
 def all_pairs(count: int) -> np.ndarray:

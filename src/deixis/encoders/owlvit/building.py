@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-import onnx
 from safetensors import safe_open
 from threadpoolctl import threadpool_limits
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 from tqdm import tqdm
 
+from deixis.encoders.onnx_graph import save
 from deixis.encoders.owlvit.graphs import text_tower, vision_tower
 from deixis.encoders.owlvit.spec import LABELS, REPOSITORY, REVISION
 from deixis.encoders.owlvit.text_tower import TextTower
@@ -31,12 +31,12 @@ def build(folder: Path, precision: Precision) -> None:
         _tokenizer(vocabulary, merges).save(str(folder / "tokenizer.json"))
         table = tensors("owlvit.text_model.embeddings.token_embedding.weight")
         np.save(folder / "tokens.npy", table.astype(np.float16))
-        onnx.save(text_tower(tensors, precision), folder / "text.onnx")
+        save(text_tower(tensors, precision), folder / "text.onnx")
         bar.update()
         embeddings = np.concatenate(TextTower(folder, Runtime()).embed([[label] for label in LABELS]))
         np.save(folder / "labels.npy", embeddings)
         bar.update()
-        onnx.save(vision_tower(tensors, precision, embeddings), folder / "vision.onnx")
+        save(vision_tower(tensors, precision, embeddings), folder / "vision.onnx")
         bar.update()
 
 

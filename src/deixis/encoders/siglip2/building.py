@@ -4,11 +4,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import onnx
 from safetensors import safe_open
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from deixis.encoders.onnx_graph import save
 from deixis.encoders.siglip2.graphs import text_tower, vision_tower
 from deixis.encoders.siglip2.spec import REPOSITORY, REVISION, TOKEN_ROW
 from deixis.hub import fetch
@@ -34,9 +34,9 @@ def build(folder: Path, precision: Precision) -> None:
     with tqdm(desc="Preparing SigLIP 2 (once)", total=3) as bar:
         _write_token_table(weights, folder / "tokens.bin")
         bar.update()
-        onnx.save(text_tower(tensors, precision), folder / "text.onnx")
+        save(text_tower(tensors, precision), folder / "text.onnx")
         bar.update()
-        onnx.save(vision_tower(tensors, precision), folder / "vision.onnx")
+        save(vision_tower(tensors, precision), folder / "vision.onnx")
         bar.update()
 
 
