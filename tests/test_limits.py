@@ -78,7 +78,10 @@ def attempts(model, folder):
         "an essay as a class": (lambda: deixis.label(folder, [essay], draw=folder / "out", model=model), "200 words"),
         "an essay to search for": (lambda: index.search(essay), "200 words"),
         "too many hits": (lambda: index.search("a cup", 10_001), "1 to 10000"),
-        "too large a sheet": (lambda: search("a cup", index.location, 401, draw=folder / "a.jpg"), "400 photos"),
+        "too large a sheet": (
+            lambda: search("a cup", location=index.location, limit=401, draw=folder / "a.jpg"),
+            "400 photos",
+        ),
         "501 boxes": (lambda: model.see(COFFEE, boxes=boxes[:501]), "limit of 500"),
         "ten million boxes": (lambda: model.see(COFFEE, boxes=boxes), "limit of 500"),
         "endless phrases": (lambda: model.group(scene, itertools.repeat("a cup")), "1,000 phrases"),

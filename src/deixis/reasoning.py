@@ -74,8 +74,10 @@ class Reasoner:
         """From recognised objects and geometry alone. None where the finder answers without them."""
         if not self.weights.uses_recogniser or scene.blank or not len(scene):
             return [None] * len(expressions)
-        untaught = {at: each for at, each in enumerate(expressions) if not self._is_taught(each)}
-        solutions = Solver(scene, self.recogniser, self._verifier_for(scene)).solve_each([*untaught.values()])
+        verifier = self._verifier_for(scene)
+        exempt = set(verifier.weights.unchecked_words if verifier else ())
+        untaught = {at: x for at, x in enumerate(expressions) if not self._is_taught(x) and exempt.isdisjoint(x.words)}
+        solutions = Solver(scene, self.recogniser, verifier).solve_each([*untaught.values()])
         return [*map(dict(zip(untaught, solutions, strict=True)).get, range(len(expressions)))]
 
     def is_class_name(self, expression: Expression) -> bool:

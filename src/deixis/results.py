@@ -150,6 +150,11 @@ class Grounding:
         return self.matches[0] if self.matches else None
 
     @property
+    def is_list(self) -> bool:
+        """Whether the text names several things, as "cup, spoon" does. The trace is then that of the best one."""
+        return self.text != self.trace.expression.text
+
+    @property
     def advice(self) -> str | None:
         """What may help when the thing is not there."""
         is_small = not self and query_of(self.trace.expression).names_part and ZOOM not in self.scene.groups
@@ -161,7 +166,12 @@ class Grounding:
 
     def marks(self, *, explain: bool = False) -> list[Mark]:
         """What to draw. `explain` adds the boxes of the other things that the description names."""
-        marks = [Mark(each.xyxy, f"{self.text} {each.confidence:.0%}", mask=each.compact_mask) for each in self.matches]
+        marks = [
+            Mark(
+                each.xyxy, f"{each.label if self.is_list else self.text} {each.confidence:.0%}", mask=each.compact_mask
+            )
+            for each in self.matches
+        ]
         if not marks:
             return [Mark(None, f"not there: {self.text}")]
         expression = self.trace.expression

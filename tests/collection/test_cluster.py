@@ -111,15 +111,17 @@ def test_labelling_with_the_caller_s_weights_and_part_of_an_index(on_ray, model,
     (weights := tmp_path / "mine").mkdir()
     copy_finder(model.weights.folder, weights)
     card = json.loads((weights / "model.json").read_bytes())
-    card["calibration"]["min_presence"] = 0
+    card["calibration"] |= {"presence_shift": 30, "fit_shift": 30}
     (weights / "model.json").write_text(json.dumps(card))
     Index("index", model).update(album / "a")
 
     options = "--format=coco", "--masks", "--limit=1", "--out=remote", "--model=mine", "--index=index"
-    done = on_ray("label", album, "a cup", "a cat", *options)
+    done = on_ray("label", album, "a red cup", "a tabby cat", *options)
     assert done.stdout.startswith("remote: 6 labelled, 1 from the index, 4 skipped")
     mine = deixis.load(weights, threads=1)
-    report = label(album, ["a cup", "a cat"], format="coco", masks=True, limit=1, out="local", every=1, model=mine)
+    report = label(
+        album, ["a red cup", "a tabby cat"], format="coco", masks=True, limit=1, out="local", every=1, model=mine
+    )
     assert min(report.boxes.values()) >= 6, "these weights find everything everywhere"
     for ending in ("", ".review.csv"):
         assert (

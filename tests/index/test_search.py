@@ -176,10 +176,10 @@ def test_threads_get_the_same_hits(index):
 
 
 def test_new_reasoning_weights_search_the_same_index(index, model):
-    before = index.search("a cat")[0]
+    before = index.search("a cat looking at the camera")[0]
     calibration = replace(model.weights.calibration, fit_shift=-2)
     other = Model(replace(model.weights, calibration=calibration), model.runtime, None)
-    after = Index(index.location, other).search("a cat")[0]
+    after = Index(index.location, other).search("a cat looking at the camera")[0]
     assert after.key == before.key
     assert after.answer.closest.confidence < before.answer.closest.confidence
 

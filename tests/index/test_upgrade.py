@@ -20,7 +20,7 @@ def encoded(coffee, monkeypatch):
     """Lists the pictures that would be seen. Every one gets the coffee's regions, and a None stops the run."""
     names = []
 
-    def encode(encoder, picture, boxes=None):
+    def encode(encoder, picture, boxes=None, progress=False):
         if None in names and len(names) == 3:
             raise KeyboardInterrupt
         names.append(picture.name)

@@ -72,14 +72,18 @@ def test_a_description_that_singles_one_out_gives_one(model, rocket):
 def test_each_thing_of_a_list_is_sought(model, coffee, text, labels):
     answer = model.find(coffee, text, limit=None)
     assert answer.text == text and sorted(match.label for match in answer.matches) == labels.split()
-    assert model.find(coffee, text).matches == answer.matches[:1]
+    assert model.find(coffee, text).matches == answer.matches[:1] and not answer.ambiguous
+    assert sorted(mark.caption.split()[0] for mark in answer.marks()) == labels.split()
 
 
 def test_a_list_of_absent_things_is_not_there(model, coffee):
     assert not model.find(coffee, "a dog or a laptop", limit=None)
 
 
-@pytest.mark.parametrize("text", ["a fork", "asdfgh", "the qwrtp on the saucer", "cup number 3", "the Try now button"])
+@pytest.mark.parametrize(
+    "text",
+    ["a fork", "the zebra on the saucer", "asdfgh", "the qwrtp on the saucer", "cup number 3", "the Try now button"],
+)
 def test_a_lookalike_nonsense_and_unread_writing_get_no_box(model, coffee, text):
     assert not model.find(coffee, text)
 

@@ -172,7 +172,7 @@ def test_a_cached_scene_follows_the_photo_and_the_recipe(model, photos, tmp_path
 @pytest.mark.parametrize(
     ("source", "split", "floors"),
     [
-        ("refcoco/val.jsonl", None, {"refcoco": 72, "refcoco+": 52, "refcocog": 62}),
+        ("refcoco/val.jsonl", None, {"refcoco": 76, "refcoco+": 60, "refcocog": 73}),
         ("flickr30k-entities", "val", {"flickr30k": 75}),
     ],
 )

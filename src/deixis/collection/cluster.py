@@ -22,6 +22,7 @@ from deixis.extras import require
 from deixis.grounding.weights import DEFAULT, files_in
 from deixis.media.folders import File
 from deixis.model import Model, load
+from deixis.recognition import weights as recogniser
 from deixis.runtime import Runtime
 from deixis.storage import fingerprint
 from deixis.verification.weights import CARD, verifier_folder
@@ -100,7 +101,7 @@ def model_fingerprint(model: Model) -> str:
     """Of all that the model's answers depend on."""
     eye, files = model.eye, files_in(model.weights.folder)
     if model.verifies and eye.second:
-        files.append(verifier_folder(model.weights.folder) / CARD)  # it lists the checksums
+        files += [verifier_folder(model.weights.folder) / CARD, recogniser.FOLDER / recogniser.CARD]  # their checksums
     return fingerprint(eye.fingerprint, eye.quality, eye.precision, *files)
 
 

@@ -80,7 +80,7 @@ def any_of(text: str, answers: Sequence[Answer], limit: int | None) -> Answer:
         if iou(np.array([match.xyxy]), others).max(initial=0) < SAME_INSTANCE + 0.3:
             matches.append(match)
     best = max(answers, key=lambda each: (bool(each), each.closest.confidence if each.closest else 0))
-    return replace(best, text=text, matches=tuple(matches[:limit]), ambiguous=best.ambiguous or len(matches) > 1)
+    return replace(best, text=text, matches=tuple(matches[:limit]))
 
 
 def _is_named(output: FinderOutput) -> np.ndarray:

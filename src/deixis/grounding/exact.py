@@ -59,5 +59,8 @@ def without_lookalikes(output: FinderOutput) -> FinderOutput:
     own, others = solution.objects.probabilities[0], solution.lookalikes
     chosen = output.refined[[output.which.argmax()]]
     is_other = others is not None and ((iou(chosen, others.boxes) > 0.6) * others.probabilities).max() > SURELY_OTHER
-    is_unseen = own < UNSEEN and output.parts is None and solution.query.is_bare  # the fusion has weighed this
+    if output.parts:  # the fusion forgives a doubtful noun, since people misname things, but this is past doubt
+        is_unseen = own < UNSEEN / 6 and output.parts.probabilities[output.which.argmax(), 0] < UNSEEN
+    else:
+        is_unseen = own < UNSEEN and solution.query.is_bare
     return output.doubted(own) if is_other or is_unseen else output

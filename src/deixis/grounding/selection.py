@@ -14,6 +14,7 @@ SAME_OBJECT = 0.35  # IoU, for the finder's nodes
 SAME_INSTANCE = 0.5  # for the recogniser's objects, which it has learned to tell apart where they overlap
 NESTED, NESTED_IOU = 0.7, 0.25  # the share of a box inside another, and their IoU
 ALIKE = 0.55  # an object with this share of the best one's chance counts too, since some kinds always score low
+TRACE, REPEAT = 0.01, 0.09  # no more than a trace; the share of its chance that a second box of an object keeps
 FAINT = 0.12  # below this, only the best counts
 COUNTED = 0.2  # what is enough for one of a stated number
 RIVAL_SHARE, RIVAL_FIT = 0.7, 0.3
@@ -48,6 +49,8 @@ def select(output: FinderOutput, limit: int | None) -> Selection:
         return chosen
 
     chances = solution.meant if query.ranking else solution.fits
+    if chances.max() < TRACE and not output.is_there:  # then only the finder can say what comes closest
+        return chosen._replace(confidences=chosen.confidences.clip(max=TRACE / 2))
     objects = of_objects(solution, chances, scene, expression.count)
     if objects.confidences[0] < LIKELY:
         # The finder and the verifier know better than the recogniser whether such a thing is there at all.
@@ -71,10 +74,10 @@ def select(output: FinderOutput, limit: int | None) -> Selection:
 def of_objects(solution: Solution, chances: np.ndarray, scene: Scene, count: int | None = None) -> Selection:
     """The recognised objects alone. A second box of an object stays in the list, but never as a likely one."""
     objects, order = solution.objects, np.argsort(-chances, kind="stable")
-    plausible = order[chances[order] >= min(COUNTED, ALIKE * chances.max())]
+    plausible = order[chances[order] >= min(REPEAT / 2, ALIKE * chances.max())]
     repeats = np.setdiff1d(plausible, plausible[_separate(objects.boxes[plausible], scene, SAME_INSTANCE, 0.4)])
     chances = chances.copy()
-    chances[repeats] *= 0.9 * COUNTED
+    chances[repeats] *= REPEAT
     is_answer = chances >= min(COUNTED if count else LIKELY, max(ALIKE * chances.max(), FAINT), chances.max())
     order = np.argsort(-chances, kind="stable")
     is_answer[order[count or len(order) :]] = False

@@ -1,5 +1,6 @@
 """A folder of trained weights."""
 
+import filecmp
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass
@@ -92,7 +93,7 @@ class Weights:
             glossary = safetensors.numpy.load((folder / GLOSSARY).read_bytes())
             if not all(map(_is_embedding, glossary.values())):
                 raise damaged(folder / GLOSSARY)
-            is_shipped = card == json.loads((DEFAULT / CARD).read_bytes())
+            is_shipped = filecmp.cmp(folder / TENSORS, DEFAULT / TENSORS)  # or a prepared copy of them
             nouns = () if is_shipped else card.get("taught_nouns")
             return cls(
                 folder, card["settings"], calibration, glossary, None if nouns is None else tuple(map(str, nouns))

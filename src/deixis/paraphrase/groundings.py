@@ -40,10 +40,8 @@ Groundings = Mapping[Phrase, PhraseGrounding]
 
 def grounding_of(output: FinderOutput) -> PhraseGrounding:
     # The visual network was trained on the finder's own ranking, not on recognised objects.
-    output = replace(output, candidates=replace(output.candidates, solution=None))
-    answer = decide(output, CANDIDATES, 0)
-    expression, presence = answer.trace.expression, answer.trace.presence
-    closest = (decide(output, 1, 0) if expression.plural else answer).closest
+    answer = decide(replace(output, candidates=replace(output.candidates, solution=None)), CANDIDATES, 0)
+    closest, expression, presence = decide(output, 1, 0).closest, answer.trace.expression, output.presence
     return PhraseGrounding(
         closest, answer.matches, presence, output.is_there, expression.plural, is_selective(expression)
     )
@@ -70,7 +68,7 @@ def grounding_arrays(scene: Scene, groundings: Sequence[PhraseGrounding]) -> dic
     traits = np.array([(each.presence, each.is_plural, each.is_selective) for each in groundings], np.float32)
     return {
         "boxes": (matches[..., :4] / scene.frame).astype(np.float32),
-        "fits": matches[..., 4] / np.maximum(traits[:, :1], 1e-12),
+        "fits": (matches[..., 4] / np.maximum(traits[:, :1], 1e-12)).clip(max=1),
         "looks": embeddings,
         "traits": traits,
     }

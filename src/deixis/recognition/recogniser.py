@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from deixis.boxes import nms, surrounds_several
+from deixis.encoders.groups import ZOOM
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.grounding.calibration import sigmoid
@@ -31,7 +32,8 @@ MAX_IOU = 0.6
 # The scorers trust objectness too much, since the region head knows their training photos. So the backbone's own
 # logit is added once more: in suppression, and from this neutral value in the result.
 BACKBONE_WEIGHT, NEUTRAL_LOGIT = 0.5, -2.0
-SHIFT, FAST_SHIFT = 0.25, -0.3  # so that over 70% of the objects above one half are right, on COCO val
+# So that over 70% of the objects above one half are right, on COCO val. Tiles give more chances to be wrong.
+SHIFT, FAST_SHIFT, TILED_SHIFT = 0.25, -0.3, -0.45
 SURE = -0.6  # the logit from which an object rules out a box around it and its neighbours
 REMEMBERED = 2048
 
@@ -56,7 +58,7 @@ class Recogniser:
             features = features[np.arange(len(batch))[:, None], order]
             logits = self._scores(OBJECT_SCORER, np.concatenate([features, rivalry], axis=2))[..., 0]
             if not scene.given_boxes:
-                logits = logits + (SHIFT if verifier else FAST_SHIFT)
+                logits = logits + (FAST_SHIFT if not verifier else TILED_SHIFT if ZOOM in scene.groups else SHIFT)
                 logits = logits + BACKBONE_WEIGHT * (own_logits(features) - NEUTRAL_LOGIT)
             for at, (noun, own) in enumerate(zip(batch, is_listed, strict=True)):
                 found[noun] = _objects(scene, regions[at, own], fits[at, own], kept[at], logits[at, : len(kept[at])])

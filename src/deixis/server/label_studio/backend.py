@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from deixis.answer import Answer
 from deixis.errors import DeixisError
 from deixis.labelling.formats.label_studio import region
-from deixis.language import parse
+from deixis.language import alternatives, parse
 from deixis.server.intake import MIB, Handler, JsonRoute
 from deixis.server.label_studio.config import LabelConfig, read_config
 from deixis.server.label_studio.fetching import LabelStudio
@@ -147,7 +147,7 @@ def _typed(context: Context, config: LabelConfig) -> str | None:
 async def _predict(
     service: Service, studio: LabelStudio, project: str, task: Task, config: LabelConfig, text: str
 ) -> dict[str, Any]:
-    plural = (await service.phrases.run(lambda: parse(text))).plural
+    plural = await service.phrases.run(lambda: parse(text).plural or len(alternatives(text)) > 1)
     reference = task.data.get(config.image_field)
     if not isinstance(reference, str):
         raise DeixisError(f"the task's data has no photo under {config.image_field!r}; check the labelling config.")

@@ -35,6 +35,7 @@ class LabelConfig:
         subject = expression.subject
         noun = expression.noun(subject)
         names = [answer.text, expression.phrase(subject), noun, *noun.split()[-1:], match.label]
+        names = [match.label, *match.label.split()[-1:]] if answer.is_list else names
         known = {plural_of(words): value for words, value in self.labels.items()} | self.labels
         named = [known[words] for words in map(_words, names) if words in known]
         return named[:1] or (list(self.labels.values()) if len(self.labels) == 1 else [])

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -99,8 +100,9 @@ class VerifierRun:
             rows += arrangements_in(row, self.annotations[row.image_id], scenes[photo], self.rng)
         rows = list({(row.image, row.text.lower(), row.boxes): row for row in rows}.values())
         rows = [row for row in rows if not self.held_out.search(row.text.lower())]
-        self.model.verifier = verifier
-        outputs = reason_over(self.model, rows, scenes, revised=False)
+        model = copy(self.model)
+        model.reasoner = replace(model.reasoner, verifier=lambda: verifier)
+        outputs = reason_over(model, rows, scenes, revised=False)
         return [fusion_case(rows[index], output, verifier) for index, _, output in outputs if output]
 
     def _annotated(self, rows: Iterable[Example]) -> dict[Path, Example]:
