@@ -1,15 +1,15 @@
-"""The other ways to run this backbone, each as a function of a photo and a phrase."""
+"""The same encoders in transformers, each as a function of a photo and a phrase."""
 
-import nncf
 import numpy as np
-import openvino
 import torch
 import transformers
 from PIL import Image
+from sentencepiece import SentencePieceProcessor
 
 from deixis.encoders.owlvit.graphs import PIXEL_DEVIATION, PIXEL_MEAN
 from deixis.encoders.owlvit.spec import REPOSITORY, REVISION
-from deixis.storage import cache_folder
+from deixis.encoders.siglip2 import spec as siglip2
+from deixis.hub import fetch
 
 
 class Transformers:
@@ -38,60 +38,36 @@ def pixels(photo, size):
     return np.ascontiguousarray(((image - PIXEL_MEAN) / PIXEL_DEVIATION).transpose(2, 0, 1)[None])
 
 
-class Detector(torch.nn.Module):
-    def __init__(self, model, resized):
-        super().__init__()
-        self.model, self.resized = model, resized
+class WithSiglip2:
+    """What a user would assemble to check a description: SigLIP 2 scores crops of the pipeline's best boxes."""
 
-    def forward(self, image):
-        grid = self.model.image_embedder(image, interpolate_pos_encoding=self.resized)[0]
-        tokens = grid.flatten(1, 2)
-        return self.model.box_predictor(tokens, grid, self.resized), self.model.class_head.dense0(tokens)
+    CROPS = 3
 
-
-class ExpressionEncoder(torch.nn.Module):
-    def __init__(self, model):
-        super().__init__()
-        self.owlvit = model.owlvit
-
-    def forward(self, tokens):
-        return self.owlvit.text_projection(self.owlvit.text_model(tokens).pooler_output)
-
-
-class OpenVino:
-    """Both towers in one precision, with the text unpadded. Its int8 is NNCF's recipe for transformers."""
-
-    def __init__(self, usual, size, precision, photos, threads):
-        self.size, self.precision, self.threads, self.tokenizer = size, precision, threads, usual.pipeline.tokenizer
-        images = [pixels(photo, size) for photo in photos[:8]]
-        texts = [self._tokens(text) for text in ("a mug", "the man in a red shirt on the left", "two dogs running")]
-        detector = Detector(usual.model, size != (768, 768))
-        self.vision = self._compile(f"{size[0]}x{size[1]}", detector, images, images[0].shape)
-        self.text = self._compile("text", ExpressionEncoder(usual.model), texts, (1, -1))
-
-    def embeddings(self, photo):
-        return self.vision(pixels(photo, self.size))[1][0]
+    def __init__(self, usual):
+        self.usual = usual
+        self.model = transformers.SiglipModel.from_pretrained(siglip2.REPOSITORY, revision=siglip2.REVISION).eval()
+        tokenizer = fetch(siglip2.REPOSITORY, siglip2.REVISION, "tokenizer.model")
+        self.tokenizer = SentencePieceProcessor(tokenizer)
 
     def find(self, photo, text):
-        return np.einsum("nd,d->n", self.embeddings(photo), self.text(self._tokens(text))[0][0]).argmax()
+        return self._choose(self._crops(photo, text), text)
 
-    def _tokens(self, text):
-        return self.tokenizer([text], return_tensors="np", truncation=True)["input_ids"]
+    def features(self, photo, text):
+        return self.usual.features(photo), self._crops(photo, text)
 
-    def _compile(self, name, module, samples, shape):
-        stored = cache_folder() / "openvino" / f"{name}-{'int8' if self.precision == 'int8' else 'float'}.xml"
-        if not stored.exists():
-            graph = openvino.convert_model(module.eval(), example_input=torch.tensor(samples[0]), input=[shape])
-            if self.precision == "int8":
-                nncf.disable_logging()
-                data, kind = nncf.Dataset(samples), nncf.ModelType.TRANSFORMER
-                graph = nncf.quantize(graph, data, model_type=kind, subset_size=len(samples))
-            openvino.save_model(graph, stored, compress_to_fp16=False)
-        floats = "bf16" if self.precision == "bf16" else "f32"
-        hints = {"INFERENCE_NUM_THREADS": self.threads, "INFERENCE_PRECISION_HINT": floats}
-        return openvino.compile_model(stored, "CPU", hints)
+    def find_again(self, features, text):
+        """Both text towers alone. Keeping the crops flatters this peer, since another phrase has other boxes."""
+        return self.usual.find_again(features[0], text), self._choose(features[1], text)
 
+    @torch.no_grad()
+    def _crops(self, photo, text):
+        image = Image.open(photo).convert("RGB")
+        found = self.usual.pipeline(image, candidate_labels=[text], threshold=0, top_k=self.CROPS)
+        crops = np.array([image.crop(tuple(each["box"].values())).resize((224, 224)) for each in found])
+        return self.model.vision_model(torch.from_numpy(crops).permute(0, 3, 1, 2) / 127.5 - 1).pooler_output
 
-def openvino_precisions():
-    has_bf16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return ["float32", *["bf16"] * has_bf16, "int8"]
+    @torch.no_grad()
+    def _choose(self, crops, text):
+        tokens = [*self.tokenizer.encode(text.lower())[: siglip2.TEXT_TOKENS - 1], 1]
+        padded = torch.tensor([tokens + [0] * (siglip2.TEXT_TOKENS - len(tokens))])
+        return torch.cosine_similarity(crops, self.model.text_model(padded).pooler_output).argmax()
