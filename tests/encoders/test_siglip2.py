@@ -8,7 +8,10 @@ from PIL import Image
 from sentencepiece import SentencePieceProcessor
 from transformers import SiglipModel
 
-from deixis.encoders.siglip2.spec import PHOTO_VECTOR, REGION_VECTOR, REPOSITORY, REVISION
+from deixis.encoders.cache import MANIFEST
+from deixis.encoders.onnx_graph import Graph
+from deixis.encoders.siglip2.spec import FINGERPRINT, PHOTO_VECTOR, REGION_VECTOR, REPOSITORY, REVISION
+from deixis.encoders.siglip2.towers import Siglip2
 from deixis.runtime import WEIGHT_LEVELS
 
 
@@ -24,11 +27,42 @@ def test_photos_are_embedded_as_by_the_original(model, original, photos):
         assert model.see(path).features[PHOTO_VECTOR][0] @ (expected / expected.norm()).numpy() > 0.99, path.name
 
 
+@pytest.fixture(scope="module")
+def embed_exactly(model, original):
+    tokenizer = SentencePieceProcessor(str(model.eye.second.folder / "tokenizer.model"))
+
+    def embed(text):
+        tokens = tokenizer.encode(text)[:63]
+        vector = original.text_model(torch.tensor([[*tokens, 1] + [0] * (63 - len(tokens))])).pooler_output[0]
+        return (vector / vector.norm()).numpy()
+
+    return embed
+
+
 @pytest.mark.parametrize("text", ["a person wearing a hat", "a café's <eos> crème brûlée", "a red cup, " * 30])
-def test_texts_are_embedded_as_by_the_original(model, original, text):
-    tokens = SentencePieceProcessor(str(model.eye.second.folder / "tokenizer.model")).encode(text)[:63]
-    expected = original.text_model(torch.tensor([[*tokens, 1] + [0] * (63 - len(tokens))])).pooler_output[0]
-    assert model.eye.second.embed(text.upper()) @ (expected / expected.norm()).numpy() > 0.995
+def test_texts_are_embedded_as_by_the_original(model, embed_exactly, text):
+    assert model.eye.second.embed(text.upper()) @ embed_exactly(text) > 0.995
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [("a rusty anvil", "an anvil"), ("a person juggling", "a person"), ('the text "exit"', 'the text "menu"')],
+)
+def test_predicted_padding_keeps_the_contrast_between_captions(model, embed_exactly, texts):
+    ours, expected = (np.subtract(*map(embed, texts)) for embed in (model.eye.second.embed, embed_exactly))
+    assert ours @ expected / np.linalg.norm(ours) / np.linalg.norm(expected) > 0.97
+
+
+def test_a_prepared_folder_whose_graph_takes_all_the_padding_still_runs(model, tmp_path):
+    (folder := tmp_path / f"siglip2-{FINGERPRINT}-int8").mkdir()
+    for name in ("tokenizer.model", "tokens.bin"):
+        (folder / name).symlink_to(model.eye.second.folder / name)
+    graph = Graph("int8")
+    vectors = graph.input("vectors", np.float32, ["b", 64, 768])
+    onnx.save(graph.finish(embeddings=graph.op("LpNormalization", vectors)), folder / "text.onnx")
+    (folder / MANIFEST).write_text("{}")
+    second = Siglip2(model.runtime, tmp_path)
+    assert second.folder == folder and np.linalg.norm(second.embed("a cup")) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("graph", ["vision.onnx", "text.onnx"])

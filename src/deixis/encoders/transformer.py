@@ -67,12 +67,22 @@ class Transformer:
         values = self.graph.op("MatMul", tokens, self.into_stream)
         return Stream(values, self.graph.op("SimplifiedLayerNormalization", values, self.no_gain, epsilon=self.epsilon))
 
-    def layer(self, stream: Stream, index: int, attention_bias: str = "", *, last_token: bool = False) -> Stream:
-        """With `last_token`, only that token is carried on."""
+    def layer(
+        self,
+        stream: Stream,
+        index: int,
+        attention_bias: str = "",
+        *,
+        last_token: bool = False,
+        extend: Callable[[int, str, str], list[str]] | None = None,
+    ) -> Stream:
+        """With `last_token`, only that token is carried on. `extend` adds to the layer's keys and values."""
         graph, name = self.graph, f"encoder.layers.{index}"
         projections = join(*(self._linear(f"{name}.self_attn.{part}_proj") for part in "qkv"))
         projected = self._read(stream, f"{name}.layer_norm1", projections)
         query, key, value = graph.op_with_outputs("Split", 3, projected, axis=-1, num_outputs=3)
+        if extend:
+            key, value = extend(index, key, value)
         if last_token:
             query, values = (graph.op("Gather", x, np.array([-1]), axis=1) for x in (query, stream.values))
             stream = stream._replace(values=values)

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from deixis.encoders.onnx_graph import Graph, Linear
-from deixis.encoders.siglip2.spec import GRID, PATCH, TEXT_TOKENS, WIDTH
+from deixis.encoders.siglip2.spec import GRID, PATCH, WIDTH
 from deixis.encoders.transformer import HEAD_WIDTH, LAYERS, Tensors, Transformer, read_linear
 from deixis.runtime import Precision
 
@@ -13,15 +13,32 @@ HEADS = WIDTH // HEAD_WIDTH
 
 
 def text_tower(tensors: Tensors, precision: Precision) -> onnx.ModelProto:
-    """Padded token vectors (B, 64, 768) to unit embeddings (B, 1, 768)."""
+    """Token vectors (B, T, 768) at T of the 64 places, to unit embeddings (B, 1, 768).
+
+    The keys and values at the S other places are predicted from those, by `mixes` and `offsets`.
+    For fitting these, the graph also gives each layer's keys and values.
+    """
     graph = Graph(precision)
     transformer = Transformer(graph, tensors, "text_model", WIDTH, gelu="tanh", epsilon=EPSILON)
-    vectors = graph.input("vectors", np.float32, ["b", TEXT_TOKENS, WIDTH])
-    stream = transformer.start(graph.op("Add", vectors, tensors("text_model.embeddings.position_embedding.weight")))
+    vectors = graph.input("vectors", np.float32, ["b", "t", WIDTH])
+    places = graph.input("places", np.int64, ["t"])
+    states: dict[str, str] = {}
+
+    def with_skipped(index: int, *own: str) -> list[str]:
+        extended = []
+        for kind, known in enumerate(own):
+            states[f"states_{index}_{kind}"] = known
+            mixed = graph.op("MatMul", graph.input(f"mixes_{index}_{kind}", np.float32, ["s", "t"]), known)
+            predicted = graph.op("Add", mixed, graph.input(f"offsets_{index}_{kind}", np.float32, ["s", WIDTH]))
+            extended.append(graph.op("Concat", known, predicted, axis=1))
+        return extended
+
+    positions = graph.op("Gather", tensors("text_model.embeddings.position_embedding.weight"), places)
+    stream = transformer.start(graph.op("Add", vectors, positions))
     for index in range(LAYERS):
-        stream = transformer.layer(stream, index, last_token=index == LAYERS - 1)
+        stream = transformer.layer(stream, index, last_token=index == LAYERS - 1, extend=with_skipped)
     head = transformer.after_norm("final_layer_norm", read_linear(tensors, "text_model.head"))
-    return graph.finish(embeddings=graph.op("LpNormalization", graph.linear(stream.normalised, head)))
+    return graph.finish(embeddings=graph.op("LpNormalization", graph.linear(stream.normalised, head)), **states)
 
 
 def vision_tower(tensors: Tensors, precision: Precision) -> onnx.ModelProto:

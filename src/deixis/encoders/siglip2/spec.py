@@ -3,17 +3,20 @@
 import numpy as np
 
 from deixis.encoders.regions import FeatureGroup
-from deixis.storage import fingerprint
+from deixis.storage import SHIPPED, fingerprint
 
 REPOSITORY = "google/siglip2-base-patch16-224"
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-RECIPE = 1  # raise this with any change to the graphs, so that prepared caches are rebuilt
+RECIPE = 1  # raise this with any change to the vision graph, so that prepared caches and scenes are made again
+TEXT_RECIPE = 2  # and this for the text graph, on which no scene depends
 FINGERPRINT = fingerprint(REVISION, RECIPE)
 
 PATCH = 16  # pixels a side
 GRID = 14  # patches a side
 WIDTH = 768
 TEXT_TOKENS = 64  # the tower needs them all: it works in its padding
+SHORT_TOKENS = 8  # up to this length, the end mark included, most of the padding is predicted instead of run
+PADDING_MODEL = SHIPPED / "padding.safetensors"  # made by scripts/padding_model.py
 TOKEN_ROW = np.dtype([("step", "<f4", (1,)), ("levels", "i1", (WIDTH,))])
 
 REGION_VECTOR = FeatureGroup("siglip2", WIDTH, "siglip2-b16-224/attention-pool-in-box/1", step=1 / 128)

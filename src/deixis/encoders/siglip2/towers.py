@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -10,21 +9,10 @@ from PIL import Image
 from deixis.boxes import share_inside
 from deixis.encoders import cache
 from deixis.encoders.regions import Features, PreparedPhoto
-from deixis.encoders.siglip2.spec import (
-    FINGERPRINT,
-    GRID,
-    PATCH,
-    PHOTO_VECTOR,
-    REGION_VECTOR,
-    TEXT_TOKENS,
-    TOKEN_ROW,
-)
+from deixis.encoders.siglip2.spec import FINGERPRINT, GRID, PATCH, PHOTO_VECTOR, REGION_VECTOR, TEXT_RECIPE
+from deixis.encoders.siglip2.text_tower import TextTower
 from deixis.runtime import Runtime, Session
 
-if TYPE_CHECKING:
-    from sentencepiece import SentencePieceProcessor
-
-END, PADDING = 1, 0
 # A box's edges are mostly background, and the head's own attention would dwell on one salient patch.
 CORE, EDGE_WEIGHT, ATTENTION_SCALE = 0.6, 0.25, 0.5
 _Y, _X = np.divmod(np.arange(GRID**2), GRID)
@@ -46,22 +34,21 @@ class Siglip2:
 
             building.build(folder, precision)
 
-        return cache.prepared(f"siglip2-{FINGERPRINT}-{precision}", build, self._bundle)
+        earlier = f"siglip2-{FINGERPRINT}-{precision}"  # its text graph is slower, but needs no network
+        is_brought = self._bundle is not None and (self._bundle / earlier).exists()
+        name = earlier if is_brought else f"siglip2-{FINGERPRINT}-{TEXT_RECIPE}-{precision}"
+        return cache.prepared(name, build, self._bundle)
 
     @cached_property
     def _vision(self) -> Session:
         return self._runtime.open(self.folder / "vision.onnx")
 
     @cached_property
-    def _text(self) -> tuple["SentencePieceProcessor", np.ndarray, Session]:
-        from sentencepiece import SentencePieceProcessor
-
-        tokenizer = SentencePieceProcessor(model_proto=(self.folder / "tokenizer.model").read_bytes())
-        table = np.memmap(self.folder / "tokens.bin", TOKEN_ROW, "r")
-        return tokenizer, table, self._runtime.open(self.folder / "text.onnx")
+    def text(self) -> TextTower:
+        return TextTower(self.folder, self._runtime)
 
     def preload(self) -> None:
-        _ = self._vision, self._text
+        _ = self._vision, self.text
 
     def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
         """The tower runs once. A region's vector is what its head pools from the patches under the box."""
@@ -80,7 +67,4 @@ class Siglip2:
 
     def embed(self, text: str) -> np.ndarray:
         """A unit embedding (768,). Only the first 63 tokens count."""
-        tokenizer, table, session = self._text
-        tokens = [*tokenizer.encode(text.lower())[: TEXT_TOKENS - 1], END]
-        rows = table[tokens + [PADDING] * (TEXT_TOKENS - len(tokens))]
-        return session.run(None, {"vectors": (rows["levels"] * rows["step"])[None]})[0][0, 0]
+        return self.text.embed(text)
