@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 
 from deixis.encoders.siglip2.spec import SECOND_GROUPS
 from deixis.grounding.candidates import build_candidates
-from deixis.grounding.exact import by_geometry, without_lookalikes, without_wholes
+from deixis.grounding.exact import overruled
 from deixis.grounding.expression_encoder import ExpressionEncoder
 from deixis.grounding.inference import BatchedFinder, FinderOutput
 from deixis.grounding.plurals import singulars_of, with_singulars
@@ -88,8 +88,7 @@ class Reasoner:
         return is_known and query_of(expression).is_bare
 
     def _revised(self, output: FinderOutput, verifier: Verifier | None) -> FinderOutput:
-        output = verifier.verify(output) if verifier else output
-        output = without_lookalikes(without_wholes(by_geometry(output)))
+        output = overruled(verifier.verify(output) if verifier else output)
         if self._is_nonsense(output.candidates.encoded.expression):
             return output.doubted(0)
         return (

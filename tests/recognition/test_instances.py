@@ -82,7 +82,15 @@ def test_a_list_of_absent_things_is_not_there(model, coffee):
 
 @pytest.mark.parametrize(
     "text",
-    ["a fork", "the zebra on the saucer", "asdfgh", "the qwrtp on the saucer", "cup number 3", "the Try now button"],
+    [
+        "a fork",
+        "the zebra on the saucer",
+        "the spoon left of the giraffe",
+        "asdfgh",
+        "the qwrtp on the saucer",
+        "cup number 3",
+        "the Try now button",
+    ],
 )
 def test_a_lookalike_nonsense_and_unread_writing_get_no_box(model, coffee, text):
     assert not model.find(coffee, text)

@@ -5,6 +5,7 @@ from deixis.grounding.candidates import solved_nodes
 from deixis.grounding.inference import FinderOutput
 from deixis.grounding.selection import LIKELY
 from deixis.grounding.solution import nth
+from deixis.language.queries import Relation
 
 # Weights on the log of the solution. The verifier's fusion has already given it what it deserves on average.
 UNFUSED, CERTAIN, GIVEN = 1.0, 3.0, 3.0
@@ -13,7 +14,11 @@ SURELY_OTHER, UNSEEN = 0.7, 0.025
 MISSING = 0.25  # of the best object's chance; a fifth object that is less likely makes no fifth from the left
 
 
-def by_geometry(output: FinderOutput) -> FinderOutput:
+def overruled(output: FinderOutput) -> FinderOutput:
+    return _without_unseen_anchors(_without_lookalikes(_without_wholes(_by_geometry(output))))
+
+
+def _by_geometry(output: FinderOutput) -> FinderOutput:
     candidates, solution = output.candidates, output.candidates.solution
     if solution is None or not solution.query.is_spatial or candidates.encoded.expression.plural:
         return output
@@ -38,7 +43,7 @@ def _has_failed_part(output: FinderOutput) -> bool:
     return output.parts is not None and bool((output.parts.probabilities[output.which.argmax(), 1:] < LIKELY).any())
 
 
-def without_wholes(output: FinderOutput) -> FinderOutput:
+def _without_wholes(output: FinderOutput) -> FinderOutput:
     """A part must be recognised as such. Otherwise the finder would settle for the whole, or for whatever is near."""
     candidates, solution = output.candidates, output.candidates.solution
     if solution is None or not solution.query.names_part or candidates.scene.given_boxes:
@@ -51,7 +56,7 @@ def without_wholes(output: FinderOutput) -> FinderOutput:
     return output.rechosen(output.which - 20 * ~is_recognised)
 
 
-def without_lookalikes(output: FinderOutput) -> FinderOutput:
+def _without_lookalikes(output: FinderOutput) -> FinderOutput:
     """What is surely a spoon is no fork, and what the recogniser sees no trace of is not there."""
     solution = output.candidates.solution
     if solution is None or not solution.query.noun:
@@ -60,7 +65,18 @@ def without_lookalikes(output: FinderOutput) -> FinderOutput:
     chosen = output.refined[[output.which.argmax()]]
     is_other = others is not None and ((iou(chosen, others.boxes) > 0.6) * others.probabilities).max() > SURELY_OTHER
     if output.parts:  # the fusion forgives a doubtful noun, since people misname things, but this is past doubt
-        is_unseen = own < UNSEEN / 6 and output.parts.probabilities[output.which.argmax(), 0] < UNSEEN
+        is_unseen = own < UNSEEN / 5 and output.parts.probabilities[output.which.argmax(), 0] < UNSEEN
     else:
         is_unseen = own < UNSEEN and solution.query.is_bare
     return output.doubted(own) if is_other or is_unseen else output
+
+
+def _without_unseen_anchors(output: FinderOutput) -> FinderOutput:
+    """Nothing is above an apple where neither the recogniser nor the verifier sees a trace of one."""
+    solution = output.candidates.solution
+    if solution is None or output.parts is None:
+        return output
+    links = [link for link in solution.query.links if link.relation != Relation.TOUCHING and not link.negated]
+    chance = min((solution.supports[link.anchor.chunk][0].objects.probabilities[0] for link in links), default=1)
+    is_unseen = chance < UNSEEN / 5 and output.parts.probabilities[output.which.argmax()].min() < 4 * UNSEEN
+    return output.doubted(chance) if is_unseen else output
