@@ -33,7 +33,7 @@ test-oldest: $(OLDEST)/ready
 
 benchmark: .venv/dev
 	$(BIN)/$(INSTALL) --editable '.[benchmark]'
-	for name in speed interfaces serving boxes accuracy absence descriptions detection several masks tracking behaviour paraphrases fine_tuning \
+	for name in speed many_classes interfaces serving boxes accuracy absence descriptions detection several masks tracking behaviour paraphrases fine_tuning \
 		training_scale; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 
 weights: .venv/dev
