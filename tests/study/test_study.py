@@ -3,16 +3,22 @@
 import json
 import shutil
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import deixis
+from deixis.boxes import iou
 from deixis.datasets import read_examples
 from deixis.evaluation.outcomes import run_examples
 from deixis.evaluation.precomputed import scenes_with_features
-from deixis.grounding.weights import TENSORS
+from deixis.grounding.candidates import DETECTIONS, build_candidates
+from deixis.grounding.weights import TENSORS, Weights
+from deixis.language import parse
+from deixis.networks.finder import Finder
+from deixis.study import trials
 from deixis.study.run import Plan, run_study
 from deixis.training.data.training_data import Run
 from deixis.training.engine import trainer
@@ -88,6 +94,42 @@ def test_tables_share_their_networks_and_resume(run, tmp_path, monkeypatch):
     (tmp_path / "budget.toml").write_text(BUDGET.replace("30", "31"))
     with pytest.raises(deixis.DeixisError, match="other data or settings"):
         run_study("ablations", run, plan, out)
+
+
+def test_the_detectors_nodes_are_the_same_for_every_text_and_hold_the_objects(model, coffee, things):
+    encoded = model.expression_encoder.encode([parse("the spoon"), parse("two cups on a table")])
+    one, other = (build_candidates(coffee, each, nodes="by-detector") for each in encoded)
+    assert one.regions.tolist() == other.regions.tolist() and len(one.regions) == DETECTIONS
+    assert iou(np.array([things[name] for name in NAMES]), coffee.xyxy[one.regions]).max(axis=1).min() > 0.5
+    assert build_candidates(coffee, encoded[0]).regions.tolist() != one.regions.tolist()
+
+
+def test_the_gate_table_trains_and_scores_on_the_detectors_nodes(run, tmp_path, monkeypatch):
+    forward, counts = Finder.forward, set()
+
+    def counting(self, batch):
+        counts.add((self.training, batch["real"].shape[1]))
+        return forward(self, batch)
+
+    monkeypatch.setattr(Finder, "forward", counting)
+    plan = Plan(tmp_path / "budget.toml", only=["detections-paper"], seeds=1)
+    ((name, *_, by_node),) = cells(run_study("gate", run, plan, tmp_path / "study", threads=1))
+    assert (name, by_node, counts) == ("detections-paper", "100.0", {(True, DETECTIONS), (False, DETECTIONS)})
+
+
+def test_a_network_stored_before_a_setting_existed_is_still_used(run, tmp_path, monkeypatch):
+    def without_nodes(settings):
+        table = asdict(settings)
+        del table["network"]["nodes"]
+        return table
+
+    (tmp_path / "budget.toml").write_text(BUDGET.replace("30", "2"))
+    plan = Plan(tmp_path / "budget.toml", only=["neither"], seeds=1)
+    with monkeypatch.context() as older:
+        older.setattr(trials, "asdict", without_nodes)
+        table = run_study("ablations", run, plan, tmp_path / "study", threads=1)
+    assert run_study("ablations", run, plan, tmp_path / "study", threads=1) == table
+    assert Weights.open(tmp_path / "study/neither/seed-0").network.nodes == "by-text"
 
 
 def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path, monkeypatch, things, overlap, command):

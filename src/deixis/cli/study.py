@@ -9,11 +9,13 @@ from deixis.cli.options import Images, Threads
 from deixis.cli.train import DATA_HELP, Features, Instances, TrainingDevice
 from deixis.extras import require
 
-Table = Literal["ablations", "baselines", "detectors", "lengths", "costs", "all"]
+Table = Literal["ablations", "gate", "baselines", "detectors", "lengths", "costs", "all"]
 
 
 def study(
-    table: Annotated[Table, Argument(metavar="TABLE", help="ablations, baselines, detectors, lengths, costs or all.")],
+    table: Annotated[
+        Table, Argument(metavar="TABLE", help="ablations, gate, baselines, detectors, lengths, costs or all.")
+    ],
     data: Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)],
     val: Annotated[list[Path], Option(metavar="DATA", help="The rows to score on. May be repeated.")],
     out: Annotated[Path, Option(metavar="DIR", help="Keeps the trained networks, which the tables share.")],

@@ -8,6 +8,8 @@ from deixis.encoders.regions import FeatureGroup
 
 GRAPHS = ("visual", "categorical")
 
+Nodes = Literal["by-text", "by-detector"]
+
 
 @dataclass(frozen=True)
 class NetworkSettings:
@@ -22,6 +24,8 @@ class NetworkSettings:
     """Or "dga", "cmrin", "sgmn", or "module:Class" for one's own."""
     additions: bool = True
     """Whether the gated head has what deixis adds to the paper."""
+    nodes: Nodes = "by-text"
+    """The regions that suit the expression, or as in the paper the detector's surest objects, whatever the text."""
     gate: bool = True
     pruning: bool = True
     graphs: Literal["both", "visual", "categorical"] = "both"

@@ -9,7 +9,7 @@ from deixis.grounding.weights import TENSORS
 from deixis.study.trials import Study, Trial
 from deixis.study.variants import PUBLISHED, PUBLISHED_COSTS
 
-RIGHT, IOU, BEST_IOU = range(3)
+RIGHT, IOU, BEST_IOU, NODE_IOU = range(4)
 
 Trials = Mapping[str, Sequence[Trial]]
 Columns = Mapping[str, np.ndarray]
@@ -23,6 +23,15 @@ def accuracy(study: Study, trials: Trials) -> str:
         published = f"{PUBLISHED[name]:.2f}" if name in PUBLISHED else ""
         rows.append([name, *_cells(scores[..., RIGHT], columns), _spread(scores[..., IOU] > 0.75), published])
     return _markdown(["model", *_titles(columns), "all, at IoU 0.75", "published, RefCOCOg test"], rows)
+
+
+def gate(study: Study, trials: Trials) -> str:
+    """Judging the chosen node by its own box tells a wrong choice from a poorly regressed box."""
+    columns, rows = _splits(study), []
+    for name, seeds in trials.items():
+        scores = _scores(study, seeds, study.data.run.boxes)
+        rows.append([name, *_cells(scores[..., RIGHT], columns), _spread(scores[..., NODE_IOU] > 0.5)])
+    return _markdown(["model", *_titles(columns), "all, by the node's own box"], rows)
 
 
 def detectors(study: Study, trials: Trials, sources: Sequence[str]) -> str:
@@ -59,6 +68,7 @@ def costs(study: Study, trials: Trials) -> str:
 
 TABLES: dict[str, Callable[[Study, Trials], str]] = {
     "ablations": accuracy,
+    "gate": gate,
     "baselines": accuracy,
     "lengths": lengths,
     "costs": costs,
@@ -71,7 +81,7 @@ def _splits(study: Study) -> Columns:
 
 
 def _scores(study: Study, seeds: Sequence[Trial], boxes: str) -> np.ndarray:
-    """(seeds, rows, 3)."""
+    """(seeds, rows, 4)."""
     return np.array([study.scores(trial, boxes) for trial in seeds])
 
 

@@ -18,11 +18,17 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 BASELINES: dict[str, dict[str, Any]] = {
     head + "-gated" * gate: {"head": head, "gate": gate} for head in ("dga", "cmrin", "sgmn") for gate in (False, True)
 }
-VARIANTS = ABLATIONS | BASELINES
+# Nodes that the text has chosen do part of the gate's work, so these leave all of it to the gate.
+GATE_TRIAL = {
+    f"detections-{name}": ABLATIONS[name] | {"nodes": "by-detector"}
+    for name in (PAPER, "no-gate", "no-regression", "neither")
+}
+VARIANTS = ABLATIONS | BASELINES | GATE_TRIAL
 
 # The baselines regress no box, so the gated head stands beside them without it too.
 ROWS = {
     "ablations": list(ABLATIONS),
+    "gate": list(GATE_TRIAL),
     "baselines": [*BASELINES, "neither", "no-regression", PAPER],
     "detectors": [PAPER, "no-regression", ADDITIONS],
     "lengths": ["neither", "no-regression", PAPER, "dga-gated", "cmrin-gated", "sgmn-gated", ADDITIONS],

@@ -14,6 +14,7 @@ from deixis.errors import DeixisError
 from deixis.grounding.batch import collate
 from deixis.grounding.candidates import Candidates, build_candidates
 from deixis.grounding.expression_encoder import ExpressionEncoder, texts_to_embed
+from deixis.grounding.settings import Nodes
 from deixis.language import parse_each
 from deixis.progress import track
 from deixis.training.data.cases import Case
@@ -37,7 +38,10 @@ def sample_cases(cases: Mapping[str, Sequence[Case]], settings: Settings, rng: r
 class BatchBuilder:
     """Each distinct phrase is embedded once, in sorted order so that neighbours share their beginnings."""
 
-    def __init__(self, texts: Iterable[str], tower: TextTower, glossary: Mapping[str, np.ndarray]) -> None:
+    def __init__(
+        self, texts: Iterable[str], tower: TextTower, glossary: Mapping[str, np.ndarray], nodes: Nodes = "by-text"
+    ) -> None:
+        self._nodes = nodes
         self._expressions = parse_each(track(sorted(set(texts)), "Parsing"))
         phrases = sorted({phrase for each in self._expressions.values() for phrase in texts_to_embed(each)})
         embeddings: dict[str, np.ndarray] = {}
@@ -60,7 +64,8 @@ class BatchBuilder:
         return batches
 
     def candidates(self, case: Case) -> Candidates:
-        return build_candidates(case.scene(), self._encoder.assemble(self._expressions[case.text], {}), crowds=False)
+        encoded = self._encoder.assemble(self._expressions[case.text], {})
+        return build_candidates(case.scene(), encoded, crowds=False, nodes=self._nodes)
 
     def tensors(self, batch: Sequence[Case], mirror: Sequence[bool]) -> dict[str, torch.Tensor]:
         candidate_sets = [self.candidates(case) for case in batch]
@@ -71,8 +76,10 @@ class BatchBuilder:
 class CachingBatchBuilder(BatchBuilder):
     """Keeps each case's candidates, without the scene's other regions, for many runs on the same cases."""
 
-    def __init__(self, texts: Iterable[str], tower: TextTower, glossary: Mapping[str, np.ndarray]) -> None:
-        super().__init__(texts, tower, glossary)
+    def __init__(
+        self, texts: Iterable[str], tower: TextTower, glossary: Mapping[str, np.ndarray], nodes: Nodes
+    ) -> None:
+        super().__init__(texts, tower, glossary, nodes)
         self._kept: dict[int, tuple[Case, Candidates]] = {}  # holding the case keeps its id from being reused
 
     def candidates(self, case: Case) -> Candidates:
