@@ -15,6 +15,7 @@ SAME_INSTANCE = 0.5  # for the recogniser's objects, which it has learned to tel
 NESTED, NESTED_IOU = 0.7, 0.25  # the share of a box inside another, and their IoU
 ALIKE = 0.55  # an object with this share of the best one's chance counts too, since some kinds always score low
 TRACE, REPEAT = 0.01, 0.09  # no more than a trace; the share of its chance that a second box of an object keeps
+STRICTNESS = 3  # the power of a further match's parts, as a share of the best match's
 FAINT = 0.12  # below this, only the best counts
 COUNTED = 0.2  # what is enough for one of a stated number
 RIVAL_SHARE, RIVAL_FIT = 0.7, 0.3
@@ -51,6 +52,10 @@ def select(output: FinderOutput, limit: int | None) -> Selection:
     chances = solution.meant if query.ranking else solution.fits
     if chances.max() < TRACE and not output.is_there:  # then only the finder can say what comes closest
         return chosen._replace(confidences=chosen.confidences.clip(max=TRACE / 2))
+    if query.parts and not query.ranking:
+        # The parts' scores are calibrated for even odds, so a further match must hold them about as well as the best.
+        holds = chances / (solution.objects.probabilities + 1e-9)
+        chances = chances * (holds / (holds[chances.argmax()] + 1e-9)).clip(max=1) ** STRICTNESS
     objects = of_objects(solution, chances, scene, expression.count)
     if objects.confidences[0] < LIKELY:
         # The finder and the verifier know better than the recogniser whether such a thing is there at all.
