@@ -61,7 +61,7 @@ class Reasoner:
         encoded, scenes = self.encoder.encode([*expressions, *singulars.values()]), iter(scenes)
         while batch := list(islice(scenes, max(PAIRS_A_BATCH // max(len(encoded), 1), 1))):
             candidate_sets = [
-                build_candidates(scene, *pair)
+                build_candidates(scene, *pair, nodes=self.weights.network.nodes)
                 for scene in batch
                 if len(scene)
                 for pair in zip_longest(encoded, self.solve(scene, expressions))

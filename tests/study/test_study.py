@@ -174,3 +174,17 @@ def test_precomputed_features_of_any_width_are_what_is_learned_from(run, tmp_pat
     before = [each.chosen.confidence for each in run_examples(model, examples, scenes=scenes)]
     np.savez(features / "7.npz", boxes=[things[name] for name in NAMES], features=values[::-1], size=(600, 400))
     assert [each.chosen.confidence for each in run_examples(model, examples, scenes=scenes)] != before
+
+
+def test_train_and_find_obey_the_choice_of_nodes(run, tmp_path, monkeypatch):
+    forward, counts = Finder.forward, set()
+
+    def counting(self, batch):
+        counts.add((self.training, batch["real"].shape[1]))
+        return forward(self, batch)
+
+    monkeypatch.setattr(Finder, "forward", counting)
+    (config := tmp_path / "mine.toml").write_text(f'base = "paper"\n{BUDGET.replace("30", "2")}nodes = "by-detector"')
+    train_finder(Run(run.data), tmp_path / "out", config, threads=1)
+    deixis.load(tmp_path / "out", threads=1).find(tmp_path / "coffee.jpg", "two spoons")
+    assert counts == {(True, DETECTIONS), (False, DETECTIONS)}

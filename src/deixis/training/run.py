@@ -104,7 +104,7 @@ def _train(
             tell(f"New terms: {', '.join(learned)}")
     tell("Cases: " + ", ".join(f"{len(source):,} {name}" for name, source in cases.items() if source))
     drawn = sample_cases(cases, settings, rng)
-    builder = BatchBuilder((case.text for case in drawn), tower, glossary)
+    builder = BatchBuilder((case.text for case in drawn), tower, glossary, settings.network.nodes)
     batches = builder.batches(drawn, settings.batch, rng)
 
     if start:
