@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from deixis import DeixisError
 from deixis.datasets.classes import ObjectClass, class_specs, read_classes
-from deixis.labelling.formats.csv_files import _as_text
+from deixis.labelling.formats.csv_files import as_text
 from deixis.labelling.formats.label_studio import document_root
 from deixis.labelling.formats.yolo import val_files
 from deixis.labelling.journal import FORMAT, open_journal
@@ -143,9 +143,9 @@ def test_a_split_takes_a_fifth_and_barely_moves_as_files_are_added():
 
 def test_text_that_a_spreadsheet_would_change_is_guarded():
     for text in ("=1+1", "+a", "-a", "@a", " =a", "\ta", "\uff1da", "007", "1-2", "3/4", "1e5", "1" * 16):
-        assert _as_text(text, "'") == f"'{text}"
+        assert as_text(text, "'") == f"'{text}"
     for text in ("a=b", "0", "12", "1.jpg", "e", "日本"):
-        assert _as_text(text, "'") == text
+        assert as_text(text, "'") == text
 
 
 def picture(file, frame=None, last=True):

@@ -34,6 +34,7 @@ MAX_IOU = 0.6
 BACKBONE_WEIGHT, NEUTRAL_LOGIT = 0.5, -2.0
 # So that over 70% of the objects above one half are right, on COCO val. Tiles give more chances to be wrong.
 SHIFT, FAST_SHIFT, TILED_SHIFT = 0.25, -0.3, -0.45
+CROWD, CROWD_SHIFT = 20, 0.9  # among so many likely objects, a doubtful one is likelier to be one more
 SURE = -0.6  # the logit from which an object rules out a box around it and its neighbours
 REMEMBERED = 2048
 
@@ -126,6 +127,8 @@ def _objects(scene: Scene, regions: np.ndarray, fits: np.ndarray, kept: np.ndarr
     boxes, is_sure = scene.boxes[regions[kept]], logits > SURE
     if not scene.given_boxes and is_sure.any():
         logits = np.where(surrounds_several(boxes, is_sure), np.minimum(logits, SURE - 2), logits)
+        if (logits > 0).sum() >= CROWD:
+            logits = logits + CROWD_SHIFT
     order = np.argsort(-logits, kind="stable")
     everywhere = np.full(len(scene), min(fits.min(), -6.0))
     everywhere[regions] = fits
