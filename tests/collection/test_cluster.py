@@ -113,14 +113,14 @@ def test_labelling_with_the_caller_s_weights_and_part_of_an_index(on_ray, model,
     card = json.loads((weights / "model.json").read_bytes())
     card["calibration"] |= {"presence_shift": 30, "fit_shift": 30}
     (weights / "model.json").write_text(json.dumps(card))
-    Index("index", model).update(album / "a")
+    mine = deixis.load(weights, threads=1)
+    Index("index", mine).update(album / "a")
 
     options = "--format=coco", "--masks", "--limit=1", "--out=remote", "--model=mine", "--index=index"
-    done = on_ray("label", album, "a red cup", "a tabby cat", *options)
+    done = on_ray("label", album, "a red cup", "a black cat", *options)
     assert done.stdout.startswith("remote: 6 labelled, 1 from the index, 4 skipped")
-    mine = deixis.load(weights, threads=1)
     report = label(
-        album, ["a red cup", "a tabby cat"], format="coco", masks=True, limit=1, out="local", every=1, model=mine
+        album, ["a red cup", "a black cat"], format="coco", masks=True, limit=1, out="local", every=1, model=mine
     )
     assert min(report.boxes.values()) >= 6, "these weights find everything everywhere"
     for ending in ("", ".review.csv"):

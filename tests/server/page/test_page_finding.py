@@ -110,8 +110,10 @@ def test_dropped_pasted_and_broken_photos(visit, photos, cups, tmp_path):
 def test_comparing_and_grouping_show_both_gates(visit, photos, model, astronaut):
     def shows(holder, comparison):
         figures = comparison.probability, comparison.language_gate, comparison.vision_gate
+        # The API rounds to four places before the page rounds to a percent, so a figure near a half may go either way.
+        percents = (f"({each - 1e-4:.0%}|{each + 1e-4:.0%})" for each in figures)
         expect(page.locator(holder)).to_contain_text(
-            re.compile("{:.0%} likely.*Language gate{:.0%}Vision gate{:.0%}".format(*figures))
+            re.compile("{} likely.*Language gate{}Vision gate{}".format(*percents))
         )
 
     tab = visit(fragment="#compare")
