@@ -71,3 +71,9 @@ def test_a_chain_becomes_nested_links_whose_anchors_keep_their_own_words():
 def test_a_query_knows_whether_it_holds_all_that_the_text_says(text, is_bare, is_complete):
     query = query_of(parse(text))
     assert (query.is_bare, query.is_complete) == (is_bare, is_complete)
+
+
+def test_a_speck_is_counted_only_if_it_counts_at_any_size():
+    boxes, first = np.array([[0, 0.5, 0.3, 0.9], [0.9, 0.5, 0.95, 0.53]]), range(1)
+    assert ranked(Measure.RIGHT, first, boxes, np.ones(2), False)[0] > 0.9
+    assert ranked(Measure.RIGHT, first, boxes, np.ones(2), False, any_size=np.array([True, True]))[0] < 0.1

@@ -90,14 +90,14 @@ def in_order(measure: Measure, boxes: np.ndarray, chosen: np.ndarray) -> np.ndar
     return chosen[np.argsort(leads(measure, boxes[chosen]).sum(axis=1), kind="stable")]
 
 
-def rivals(boxes: np.ndarray, probabilities: np.ndarray, are_certain: bool, by_size: bool) -> np.ndarray:
-    """(N, N): the chance that object j is counted when box i is ranked."""
+def rivals(boxes: np.ndarray, probabilities: np.ndarray, are_certain: bool, any_size: np.ndarray | bool) -> np.ndarray:
+    """(N, N): the chance that object j is counted when box i is ranked. `any_size` says which count however small."""
     counted = probabilities * ~np.eye(len(boxes), dtype=bool)
     if are_certain:
         return counted
     inside, size = share_inside(boxes, boxes), np.log(area(boxes) + TINY)
     counted = counted * (1 - 0.7 * sigmoid(20 * (np.maximum(inside, inside.T) - 0.85)))  # one may be the other's part
-    return counted if by_size else counted * sigmoid(2.5 * (size - size[:, None] - np.log(SLIGHT)))
+    return counted * np.maximum(sigmoid(2.5 * (size - size[:, None] - np.log(SLIGHT))), any_size)
 
 
 def chance_of_position(ahead: np.ndarray, most: int) -> np.ndarray:
@@ -111,9 +111,16 @@ def chance_of_position(ahead: np.ndarray, most: int) -> np.ndarray:
     return counts
 
 
-def ranked(measure: Measure, places: range, boxes: np.ndarray, probabilities: np.ndarray, certain: bool) -> np.ndarray:
+def ranked(
+    measure: Measure,
+    places: range,
+    boxes: np.ndarray,
+    probabilities: np.ndarray,
+    certain: bool,
+    any_size: np.ndarray | bool = False,
+) -> np.ndarray:
     """(N,): the chance that each object, if it is one, stands at one of these places, which are counted from 0."""
-    counted, before = rivals(boxes, probabilities, certain, measure in _BY_SIZE), leads(measure, boxes)
+    counted, before = rivals(boxes, probabilities, certain, any_size | (measure in _BY_SIZE)), leads(measure, boxes)
     if measure == Measure.MIDDLE:
         # Along a row or down a column, whichever the objects spread over more.
         spread = np.cov(_centres(boxes).T, aweights=probabilities + TINY, ddof=0).diagonal()

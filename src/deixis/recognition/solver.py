@@ -19,7 +19,7 @@ FEWEST, UNLIKELY = 6, 0.03  # objects kept for a query, and the probability belo
 MOST_ANCHORS = 40
 SHARPNESS = 2.0  # on the logits of the objects that are counted, since one that half counts shifts every place
 PULL, SIMILAR = 20, 0.7  # logits for each unit of cosine beyond this
-DOUBTFUL = 0.1
+DOUBTFUL, SURE = 0.1, 0.7
 IMPLIED, MOST_SHIFT = 1.5, 4.0  # logits; see `_with_at_least`
 
 
@@ -86,8 +86,11 @@ class Solver:
                 _with_at_least(self._with_their_like(found, fits), max(places.stop, 2), SHARPNESS),
                 self.scene.given_boxes,
             )
-            meant = counted * geometry.ranked(query.ranking.measure, places, boxes, counted, is_given)
-            meant = meant * self._prominence(query, boxes, fits) * nth(fits, places.start + 1) ** 0.5
+            any_size = query.ranking.strict & (fits > SURE)  # "the rightmost car" may be a small one
+            meant = counted * geometry.ranked(query.ranking.measure, places, boxes, counted, is_given, any_size)
+            meant = (
+                meant * np.maximum(self._prominence(query, boxes, fits), any_size) * nth(fits, places.start + 1) ** 0.5
+            )
             order = geometry.in_order(query.ranking.measure, boxes, np.flatnonzero(counted >= 0.5))
         return Solution(query, found, fits, meant, meant * touches, supports, order=order)
 
