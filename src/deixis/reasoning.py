@@ -41,7 +41,7 @@ class Reasoner:
         """In batches that span scenes. A scene without regions gets an empty list."""
         # "Dog", "a dog" and "every dog" must agree on whether there is one, so all three are also asked as "a dog".
         plain = {at: parse(with_article(query_of(x).noun)) for at, x in enumerate(expressions) if self.is_class_name(x)}
-        known = {each.words: at for at, each in enumerate(expressions)}
+        known = {each.words for each in expressions}
         asked = [*expressions, *{each.words: each for each in plain.values() if each.words not in known}.values()]
         places = {each.words: at for at, each in enumerate(asked)}
         for scene, chosen in self.choose(scenes, asked):
@@ -57,11 +57,11 @@ class Reasoner:
 
     def choose(self, scenes: Iterable[Scene], expressions: Sequence[Expression]) -> Outputs:
         """The finder's own outputs, each with its solution from recognised objects."""
-        singulars = singulars_of(expressions)
+        singulars, nodes = singulars_of(expressions), self.weights.network.nodes
         encoded, scenes = self.encoder.encode([*expressions, *singulars.values()]), iter(scenes)
         while batch := list(islice(scenes, max(PAIRS_A_BATCH // max(len(encoded), 1), 1))):
             candidate_sets = [
-                build_candidates(scene, *pair, nodes=self.weights.network.nodes)
+                build_candidates(scene, *pair, nodes=nodes)
                 for scene in batch
                 if len(scene)
                 for pair in zip_longest(encoded, self.solve(scene, expressions))

@@ -3,11 +3,13 @@
 import json
 import shutil
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from deixis.errors import DeixisError
 from deixis.integrity import checksum
 from deixis.progress import tell
+from deixis.runtime import Precision
 from deixis.storage import cache_folder
 
 MANIFEST = "sizes.json"
@@ -35,6 +37,11 @@ def prepared(name: str, build: Callable[[Path], None], bundle: Path | None = Non
             f"{folder}: cannot prepare the backbone here ({error.strerror}); set DEIXIS_CACHE to another folder."
         ) from error
     return folder
+
+
+def builder(encoder: str, precision: Precision) -> Callable[[Path], None]:
+    """The `build` of that encoder's package. Its module is slow to import, and needed only once on a machine."""
+    return lambda folder: import_module(f"deixis.encoders.{encoder}.building").build(folder, precision)
 
 
 def _is_whole(folder: Path) -> bool:

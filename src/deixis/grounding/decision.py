@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from deixis.answer import Answer
-from deixis.boxes import iou
+from deixis.boxes import iou, nms
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.grounding.candidates import names_subject
 from deixis.grounding.inference import FinderOutput
@@ -17,6 +17,8 @@ from deixis.language.parts import PartKind
 from deixis.language.plurals import singular_of
 from deixis.results import Box, Check, Match, Standing, Step, Trace
 from deixis.vision.scene import Scene
+
+SAME_UNDER_TWO_NAMES = 0.8  # IoU; a cup and its saucer overlap more than two cups do
 
 
 def nothing_to_choose(scene: Scene, expression: Expression) -> Answer:
@@ -37,7 +39,7 @@ def decide(output: FinderOutput, limit: int | None, min_confidence: float | None
     noun = singular_of(noun) if expression.plural and (limit != 1 or scene.given_boxes) else noun
     is_named = (things.is_answer & is_there) | np.isin(things.regions, candidates.regions[_is_named(output)])
     is_named = (is_named | (things.confidences >= LIKELY)) & (output.presence > 1e-6)
-    closest, *matches = matches_of(things, [0, *kept[:limit]], scene, noun, is_named)
+    closest, *matches = _matches_of(things, [0, *kept[:limit]], scene, noun, is_named)
 
     steps = tuple(
         Step(expression.sub_expressions[index], step["gates"], step["node_weights"], step["edge_weights"])
@@ -60,7 +62,7 @@ def decide(output: FinderOutput, limit: int | None, min_confidence: float | None
     return Answer(expression.text, tuple(matches), closest, bool(matches) and things.has_rival, trace, scene)
 
 
-def matches_of(
+def _matches_of(
     things: Selection, indices: Sequence[int], scene: Scene, noun: str, is_named: np.ndarray
 ) -> Iterator[Match]:
     for index in indices:
@@ -74,11 +76,9 @@ def any_of(text: str, answers: Sequence[Answer], limit: int | None) -> Answer:
     """For a list of things, from the answer for each. One object comes once, under the name that suits it best."""
     if len(answers) == 1:
         return answers[0]
-    matches: list[Match] = []
-    for match in sorted((match for answer in answers for match in answer.matches), key=lambda each: -each.confidence):
-        others = np.array([each.xyxy for each in matches]).reshape(-1, 4)
-        if iou(np.array([match.xyxy]), others).max(initial=0) < SAME_INSTANCE + 0.3:
-            matches.append(match)
+    found = [match for answer in answers for match in answer.matches]
+    boxes, confidences = np.reshape([each.xyxy for each in found], (-1, 4)), np.array([x.confidence for x in found])
+    matches = [found[index] for index in nms(boxes, confidences, SAME_UNDER_TWO_NAMES)]
     best = max(answers, key=lambda each: (bool(each), each.closest.confidence if each.closest else 0))
     return replace(best, text=text, matches=tuple(matches[:limit]))
 

@@ -8,9 +8,4 @@ from deixis.runtime import Precision
 
 
 def prepared(precision: Precision, bundle: Path | None = None) -> Path:
-    def build(folder: Path) -> None:
-        from deixis.encoders.owlvit import building  # slow to import, and needed once
-
-        building.build(folder, precision)
-
-    return cache.prepared(f"backbone-{FINGERPRINT}-{precision}", build, bundle)
+    return cache.prepared(f"backbone-{FINGERPRINT}-{precision}", cache.builder("owlvit", precision), bundle)

@@ -33,13 +33,7 @@ class Sam2:
     @cached_property
     def folder(self) -> Path:
         precision = self._runtime.precision
-
-        def build(folder: Path) -> None:
-            from deixis.encoders.sam2 import building  # slow to import, and needed once
-
-            building.build(folder, precision)
-
-        return cache.prepared(f"sam2-{FINGERPRINT}-{precision}", build, self._bundle)
+        return cache.prepared(f"sam2-{FINGERPRINT}-{precision}", cache.builder("sam2", precision), self._bundle)
 
     @cached_property
     def _sessions(self) -> tuple[Session, Session]:

@@ -28,16 +28,10 @@ class Siglip2:
     @cached_property
     def folder(self) -> Path:
         precision = self._runtime.precision
-
-        def build(folder: Path) -> None:
-            from deixis.encoders.siglip2 import building  # slow to import, and needed once
-
-            building.build(folder, precision)
-
         earlier = f"siglip2-{FINGERPRINT}-{precision}"  # its text graph is slower, but needs no network
         is_brought = self._bundle is not None and (self._bundle / earlier).exists()
         name = earlier if is_brought else f"siglip2-{FINGERPRINT}-{TEXT_RECIPE}-{precision}"
-        return cache.prepared(name, build, self._bundle)
+        return cache.prepared(name, cache.builder("siglip2", precision), self._bundle)
 
     @cached_property
     def _vision(self) -> Session:
