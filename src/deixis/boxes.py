@@ -11,6 +11,14 @@ def centred_to_corners(centred: np.ndarray) -> np.ndarray:
     return np.concatenate([centres - half_sizes, centres + half_sizes], axis=-1)
 
 
+def centre(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def sides(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
 def area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 

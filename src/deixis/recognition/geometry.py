@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deixis.boxes import TINY, area, iou, share_inside
+from deixis.boxes import TINY, area, centre, iou, share_inside, sides
 from deixis.grounding.calibration import sigmoid
 from deixis.language.queries import Relation
 from deixis.language.ranking import Measure
@@ -12,17 +12,13 @@ SLIGHT = 1 / 8  # people do not count a thing with less than this share of anoth
 _BY_SIZE = (Measure.BIGGEST, Measure.SMALLEST, Measure.TALLEST, Measure.SHORTEST, Measure.WIDEST)
 
 
-def _centres(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, :2] + boxes[:, 2:]) / 2
-
-
 def _sides(boxes: np.ndarray) -> np.ndarray:
-    return boxes[:, 2:] - boxes[:, :2] + TINY
+    return sides(boxes) + TINY
 
 
 def distances(boxes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """(N, M): the mean of the gap and the distance between the centres, since people go by both."""
-    offsets = np.abs(_centres(boxes)[:, None] - _centres(anchors))
+    offsets = np.abs(centre(boxes)[:, None] - centre(anchors))
     gaps = np.maximum(offsets - (_sides(boxes)[:, None] + _sides(anchors)) / 2, 0)
     return (np.linalg.norm(gaps, axis=-1) + np.linalg.norm(offsets, axis=-1)) / 2
 
@@ -30,7 +26,7 @@ def distances(boxes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
 def relate(relation: Relation, boxes: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Twice (N, M): the chance that the relation is true of a box and an anchor, and that a person would name it."""
     reach = (_sides(boxes)[:, None] + _sides(anchors)) / 2
-    across, down = np.moveaxis((_centres(boxes)[:, None] - _centres(anchors)) / reach, -1, 0)
+    across, down = np.moveaxis((centre(boxes)[:, None] - centre(anchors)) / reach, -1, 0)
     gap = np.hypot(np.maximum(np.abs(across) - 1, 0), np.maximum(np.abs(down) - 1, 0))
     closeness = 1 / (1 + 2 * gap) / (1 + 0.3 * np.hypot(across, down))
     inside = share_inside(boxes, anchors)
@@ -57,7 +53,7 @@ def relate(relation: Relation, boxes: np.ndarray, anchors: np.ndarray) -> tuple[
 
 def is_between(boxes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(N, M, L): the chance that a box lies between an anchor of the first kind and one of the second."""
-    ends = [_centres(anchors) - _centres(boxes)[:, None] for anchors in (first, second)]
+    ends = [centre(anchors) - centre(boxes)[:, None] for anchors in (first, second)]
     one, other = (end / (np.linalg.norm(end, axis=-1, keepdims=True) + TINY) for end in ends)
     apart = (iou(boxes, first) < SAME)[:, :, None] & (iou(boxes, second) < SAME)[:, None]
     return sigmoid(-6 * np.einsum("nmd,nld->nml", one, other) - 1.5) * apart
@@ -65,7 +61,7 @@ def is_between(boxes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.n
 
 def leads(measure: Measure, boxes: np.ndarray) -> np.ndarray:
     """(N, N): the chance that box j comes before box i by this measure. The middle is counted from the left."""
-    (across, down), (widths, heights) = _centres(boxes).T, _sides(boxes).T
+    (across, down), (widths, heights) = centre(boxes).T, _sides(boxes).T
     size = np.log(widths * heights)
     # The value, of which more is earlier, and the difference that is too small to tell.
     value, doubt = {
@@ -123,7 +119,7 @@ def ranked(
     counted, before = rivals(boxes, probabilities, certain, any_size | (measure in _BY_SIZE)), leads(measure, boxes)
     if measure == Measure.MIDDLE:
         # Along a row or down a column, whichever the objects spread over more.
-        spread = np.cov(_centres(boxes).T, aweights=probabilities + TINY, ddof=0).diagonal()
+        spread = np.cov(centre(boxes).T, aweights=probabilities + TINY, ddof=0).diagonal()
         before = before if spread[0] >= spread[1] / 2 else leads(Measure.TOP, boxes)
         one, other = (chance_of_position(counted * side, 8) for side in (before, 1 - before))
         offsets = np.abs(np.arange(8) - np.arange(8)[:, None])

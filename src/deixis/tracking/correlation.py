@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
 
-from deixis.boxes import TINY
-from deixis.tracking.geometry import centre, grown, sides
+from deixis.boxes import TINY, centre, sides
+from deixis.tracking.geometry import grown
 
 CELL, GRID, BOX = 3, 36, 14  # the pixels of a cell, and the cells across the window and across the box within it
 SIDE = CELL * GRID

@@ -1,16 +1,8 @@
-"""The middle and the size of boxes (..., 4)."""
+"""Growing one box, and the overlap of two."""
 
 import numpy as np
 
 from deixis.boxes import iou
-
-
-def centre(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
-
-
-def sides(boxes: np.ndarray) -> np.ndarray:
-    return boxes[..., 2:] - boxes[..., :2]
 
 
 def grown(box: np.ndarray, pixels: np.ndarray) -> np.ndarray:

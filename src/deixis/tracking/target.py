@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deixis.boxes import area
+from deixis.boxes import area, centre, sides
 from deixis.tracking.appearance import Appearance
 from deixis.tracking.correlation import CorrelationFilter, Fit, Pyramid, Window
-from deixis.tracking.geometry import centre, grown, overlap, sides
+from deixis.tracking.geometry import grown, overlap
 
 # Scores of the pixels: to stay visible, to do so without a region, to come back, and to need no scene.
 VISIBLE, UNCONFIRMED, SURE, STEADY = 0.35, 0.58, 0.72, 0.78

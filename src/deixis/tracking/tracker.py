@@ -8,11 +8,11 @@ from PIL import Image
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
-from deixis.boxes import iou, nms, share_inside
+from deixis.boxes import centre, iou, nms, share_inside, sides
 from deixis.tracking.appearance import appearances
 from deixis.tracking.correlation import Pyramid
 from deixis.tracking.cuts import CutDetector
-from deixis.tracking.geometry import centre, overlap, sides
+from deixis.tracking.geometry import overlap
 from deixis.tracking.target import COASTING, STEADY, Identity, Target
 from deixis.vision.scene import Scene
 
