@@ -10,12 +10,12 @@ from mcp.types import CallToolResult
 from pydantic import Field
 from xxhash import xxh3_128_digest
 
+from deixis import schemas
 from deixis.answer import Answer
 from deixis.errors import DeixisError
 from deixis.index.contact_sheet import contact_sheet
 from deixis.index.core import Index
 from deixis.language import parse
-from deixis.mcp import schemas
 from deixis.mcp.replies import MAX_SHOWN, crop_of, crops, drawn, not_shown, reply, shrunk
 from deixis.mcp.root import PhotoFile, Root
 from deixis.mcp.searching import hits_under
@@ -28,12 +28,18 @@ MAX_HITS = 100
 
 PhotoPath = Annotated[str, Field(description="The path of a photo under the root: relative to it, or absolute.")]
 Phrase = Annotated[str, Field(description='An English noun phrase, such as "the red mug left of the laptop".')]
+Box = Annotated[list[float], Field(min_length=4, max_length=4)]
 MinConfidence = Annotated[
     float | None,
     Field(ge=0, le=1, description="Keep only what reaches it; 0 always chooses. By default the model judges."),
 ]
 Draw = Annotated[bool, Field(description="Also give a picture with the boxes drawn on it.")]
 Crop = Annotated[bool, Field(description="Also give a close-up of each box, in the order of the result.")]
+
+
+class Hits(schemas.Schema):
+    hits: list[schemas.Hit]
+    """Best first; empty when nothing fits. A photo's `image` is a path that every tool accepts."""
 
 
 class Tools:
@@ -53,7 +59,7 @@ class Tools:
         masks: Annotated[bool, Field(description="Give each match its mask, which `draw` shows too.")] = False,
         draw: Draw = False,
         crop: Crop = False,
-    ) -> Annotated[CallToolResult, schemas.Answer]:
+    ) -> Annotated[CallToolResult, schemas.Matches]:
         """Find the box of what a phrase describes in one photo. No match means that the thing is not there.
 
         To list or count things, give the singular ("a dog") and a null limit. Further calls on a photo are quick.
@@ -73,12 +79,12 @@ class Tools:
         self,
         text: Annotated[str | None, Field(description='A thing, a scene or an occasion: "a dog on a beach".')] = None,
         like: Annotated[str | None, Field(description="In place of a text, a photo's path: find more like it.")] = None,
-        box: Annotated[schemas.Box | None, Field(description="The thing in `like`: x1, y1, x2, y2 in pixels.")] = None,
+        box: Annotated[Box | None, Field(description="The thing in `like`: x1, y1, x2, y2 in pixels.")] = None,
         limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="The most photos to give.")] = 10,
         min_confidence: MinConfidence = None,
         draw: Draw = False,
         crop: Crop = False,
-    ) -> Annotated[CallToolResult, schemas.Hits]:
+    ) -> Annotated[CallToolResult, Hits]:
         """Find the indexed photos that fit a text, or that are like a photo, best first and each with its best box."""
         example = None if like is None else self._root.read(like).open()
         search = partial(self._index.search, text, min_confidence=min_confidence, like=example, box=box)

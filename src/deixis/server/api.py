@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
+from deixis import schemas
 from deixis.answer import Answer
 from deixis.explaining import describe
 from deixis.language import parse
@@ -60,7 +61,7 @@ async def cutout(scene_id: str, body: Cutout, service: Serving) -> Response:
     return Response(await service.photos.run(cut), media_type="image/png")
 
 
-@scenes.post("/same", response_model=response_models.Comparison)
+@scenes.post("/same", response_model=schemas.Comparison)
 async def same(scene_id: str, body: Same, service: Serving) -> Json:
     """Tell whether two phrases name the same thing."""
     scene = service.scenes.get(scene_id).scene

@@ -1,22 +1,16 @@
-"""The replies as the OpenAPI document describes them. The results' own `to_dict` writes them."""
+"""What the HTTP API adds to the shared schemas, as the OpenAPI document describes it."""
 
 from typing import Any, Literal, NotRequired
 
-from pydantic import ConfigDict, with_config
-from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12
+from deixis import schemas
 
 
-@with_config(ConfigDict(extra="forbid", use_attribute_docstrings=True))
-class ResponseBody(TypedDict):
-    pass
-
-
-class Refusal(ResponseBody):
+class Refusal(schemas.Schema):
     detail: str
     """One line that names the cause."""
 
 
-class Health(ResponseBody):
+class Health(schemas.Schema):
     status: Literal["ok"]
     version: str
     index: bool
@@ -26,45 +20,14 @@ class Health(ResponseBody):
     token_required: bool
 
 
-class Photo(ResponseBody):
-    image: str | None
-    """The file's name."""
-    width: int
-    """Of the upright photo, as is the height."""
-    height: int
-
-
-class Scene(Photo):
+class Scene(schemas.Photo):
     id: str
     picture: str
     """Where to GET the photo as an upright JPEG."""
 
 
-class RunLengths(ResponseBody):
-    size: tuple[int, int]
-    """Height and width."""
-    counts: str
-
-
-class Match(ResponseBody):
-    xyxy: tuple[float, float, float, float]
-    """In pixels of the upright photo."""
-    confidence: float
-    label: str
-    mask: NotRequired[RunLengths]
-    """In COCO's compressed form."""
-    index: NotRequired[int | None]
-    """Which of the scene's regions; from same and group only."""
-
-
-class Matches(Photo):
-    text: str
-    matches: list[Match]
-    """Best first; empty when the thing is not there."""
-
-
-class Answer(Matches):
-    closest: NotRequired[Match | None]
+class Answer(schemas.Matches):
+    closest: NotRequired[schemas.Match | None]
     """The best candidate, even when the thing is not there."""
     ambiguous: NotRequired[bool]
     """Whether another object fits about as well."""
@@ -72,30 +35,14 @@ class Answer(Matches):
     """The parse, and each step's gates and edges."""
 
 
-class Gates(ResponseBody):
-    language: float
-    vision: float
-
-
-class Comparison(Photo):
-    phrases: tuple[str, str]
-    same: bool
-    probability: float
-    matches: tuple[Match | None, Match | None]
-    gates: Gates
-
-
-class Group(Photo):
+class Group(schemas.Photo):
     phrases: list[str]
     indices: list[int]
     """For each phrase, which of the texts it is, or was found in."""
-    match: Match | None
+    match: schemas.Match | None
 
 
-class Hit(Matches):
-    frame: NotRequired[int]
-    """Of a video."""
-    seconds: NotRequired[float]
+class Hit(schemas.Hit):
     picture: NotRequired[str]
     """Where to GET the photo or frame as an upright JPEG."""
     open: NotRequired[str]
