@@ -38,18 +38,17 @@ def track(
     from deixis.cli.outputs import printing_beside
     from deixis.media.video import open_video
     from deixis.storage import Guard, among
-    from deixis.tracking import run
     from deixis.tracking.output import TrackFiles
+    from deixis.tracking.run import Request
 
     limit, corners = None if every else 1, None if box is None else _corners(box)
-    run.check_request(video, text, limit, corners, min_confidence)
+    request = Request(video, text, limit, corners, min_confidence, masks)
     files = TrackFiles(video, out, format, draw, Guard(overwrite, {"the video itself": among([video])}))
     files.check()
     with open_video(video) as opened:
         length = opened.length
 
-    loaded = deixis.load(model, quality=quality, threads=threads, device=device)
-    frames = run.track(loaded, video, text, limit=limit, box=corners, min_confidence=min_confidence, masks=masks)
+    frames = request.frames(deixis.load(model, quality=quality, threads=threads, device=device))
     seen = Counter[int]()
     with printing_beside(out, draw):
         files.write(_printed(progress.track(frames, "Tracking", length), as_json, seen))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -39,49 +39,53 @@ def track(
     channels: Channels = "rgb",
 ) -> Iterator[TrackedFrame]:
     """See `Model.track`. The arguments are checked at once, and each frame is read when its result is asked for."""
-    check_request(source, text, limit, box, min_confidence, channels)
-    from deixis.tracking.follower import Follower  # SciPy belongs to the extra
+    return Request(source, text, limit, box, min_confidence, masks, channels).frames(model)
 
-    follower = Follower(model, text, limit, min_confidence)
 
-    def results() -> Iterator[TrackedFrame]:
-        for number, (image, seconds, name) in enumerate(_pictures(source, channels)):
-            matches = follower.matches(image, seconds, None if number or box is None else _first_box(box, image))
-            if masks and matches:
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Making one refuses all that can be refused without a model."""
+
+    source: VideoSource
+    text: str | None
+    limit: int | None
+    box: ArrayLike | None
+    min_confidence: float | None
+    masks: bool
+    channels: Channels = "rgb"
+
+    def __post_init__(self) -> None:
+        source, box = self.source, self.box
+        require("video", "track")
+        check_limit("limit", self.limit, "None for all that fit")
+        check_threshold("min_confidence", self.min_confidence)
+        if self.text is None and box is None:
+            raise DeixisError("track: has nothing to follow; give a description, or a box in the first frame.")
+        if self.text is not None:
+            parse(self.text)
+        if box is not None:
+            _check_box(box)
+        if isinstance(source, str | os.PathLike):
+            if self.channels != "rgb":
+                raise DeixisError(f"{source}: only arrays can have channels={self.channels!r}; leave it out.")
+            with open_video(Path(source)) as video:
+                if box is not None:
+                    _first_box(box, next(video.played()).image)
+        elif _is_one_photo(source) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
+            kind = type(source).__name__
+            raise DeixisError(f"the {kind} given to track: is no video; give a video's path, or an iterable of photos.")
+
+    def frames(self, model: "Model") -> Iterator[TrackedFrame]:
+        from deixis.tracking.follower import Follower  # SciPy belongs to the extra
+
+        follower = Follower(model, self.text, self.limit, self.min_confidence)
+        for number, (image, seconds, name) in enumerate(_pictures(self.source, self.channels)):
+            box = None if number or self.box is None else _first_box(self.box, image)
+            matches = follower.matches(image, seconds, box)
+            if self.masks and matches:
                 segmenter = Segmenter.reading(model.mask_model, image)
                 matches = [_masked(each, segmenter) for each in matches]
-            yield TrackedFrame(number, seconds, tuple(matches), text, name, *image.size)
-
-    return results()
-
-
-def check_request(
-    source: VideoSource,
-    text: str | None,
-    limit: int | None,
-    box: ArrayLike | None,
-    min_confidence: float | None,
-    channels: Channels = "rgb",
-) -> None:
-    """All that can be refused without a model."""
-    require("video", "track")
-    check_limit("limit", limit, "None for all that fit")
-    check_threshold("min_confidence", min_confidence)
-    if text is None and box is None:
-        raise DeixisError("track: has nothing to follow; give a description, or a box in the first frame.")
-    if text is not None:
-        parse(text)
-    if box is not None:
-        _check_box(box)
-    if isinstance(source, str | os.PathLike):
-        if channels != "rgb":
-            raise DeixisError(f"{source}: only arrays can have channels={channels!r}; leave it out.")
-        with open_video(Path(source)) as video:
-            if box is not None:
-                _first_box(box, next(video.played()).image)
-    elif _is_one_photo(source) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
-        kind = type(source).__name__
-        raise DeixisError(f"the {kind} given to track: is no video; give a video's path, or an iterable of photos.")
+            yield TrackedFrame(number, seconds, tuple(matches), self.text, name, *image.size)
 
 
 def _check_box(box: ArrayLike) -> None:
