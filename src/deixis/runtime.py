@@ -94,6 +94,9 @@ class Runtime:
         options.log_severity_level = 4  # errors are raised, and need no second report
         # Each session has its own threads, which would otherwise spin while the next session works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # They also spin when they start, while other graphs load. Older versions ignore these two.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "2000")
+        options.add_session_config_entry("session.prepack.enable_parallel", "1")
         on_cuda = self.device != "cpu"
         if on_cuda:
             _load_cuda_libraries()
