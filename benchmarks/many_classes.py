@@ -1,4 +1,4 @@
-"""Labelling new photos with one class and with many, beside the bare encoders. Run it on an idle machine."""
+"""Indexing, and labelling with one class and with many, beside the bare encoders. Run it on an idle machine."""
 
 import argparse
 import json
@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import lancedb  # noqa: F401  (now, so that no round pays for the import)
 from common import print_table, processor
 
 import deixis
@@ -22,6 +23,11 @@ def label(model, folder, classes):
         deixis.label(folder, classes, format="coco", out=Path(scratch, "labels.json"), model=model)
 
 
+def index(model, folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        deixis.Index(scratch, model).update(folder)
+
+
 def encode(eye, folder, threads):
     """One photo on each core."""
     with ThreadPoolExecutor(threads) as pool:
@@ -30,20 +36,23 @@ def encode(eye, folder, threads):
 
 def measure(folder, classes, quality, options):
     model = deixis.load(quality=quality, threads=options.threads)
+    eye, photo = deixis.load(quality=quality, threads=1).eye, next(folder.iterdir())
     contenders = {
-        "bare": partial(encode, deixis.load(quality=quality, threads=1).eye, folder, options.threads),
+        "bare": partial(encode, eye, folder, options.threads),
         "one": partial(label, model, folder, classes[:1]),
         "many": partial(label, model, folder, classes),
+        "index": partial(index, model, folder),
     }
-    model.find_each(next(folder.iterdir()), classes)  # a class's name is embedded once, however many photos follow
+    # What happens once, however many photos follow: opening the encoders, and embedding the classes' names.
+    model.find_each(eye.see(photo), classes)
     times = {name: [] for name in contenders}
     for _ in range(options.rounds):
         for name, work in contenders.items():
             start = time.perf_counter()
             work()
             times[name].append(1000 * (time.perf_counter() - start) / options.photos)
-    bare, one, many = map(statistics.median, times.values())
-    return [quality, bare, one, many, f"{bare / one:.0%}", f"{many / one:.2f}x"]
+    bare, one, many, indexing = map(statistics.median, times.values())
+    return [quality, bare, one, many, indexing, f"{bare / one:.0%}", f"{bare / indexing:.0%}", f"{many / one:.2f}x"]
 
 
 def main():
@@ -58,7 +67,8 @@ def main():
         for photo in walk(options.data / "coco").files[: options.photos]:
             shutil.copy(options.data / "coco" / photo.path, folder)
         rows = [measure(Path(folder), classes, quality, options) for quality in ("fast", "standard")]
-    header = ["", "bare encoders", "1 class", f"{len(classes)} classes", "1 class, of the bare rate", "many against 1"]
+    header = ["", "bare encoders", "1 class", f"{len(classes)} classes", "indexing"]
+    header += ["1 class, of the bare rate", "indexing, of the bare rate", "many against 1"]
     print_table(f"{processor()}, {options.threads} threads, {options.photos} photos: ms a photo", header, rows)
 
 

@@ -161,7 +161,7 @@ def written(path, content):
 
 def test_a_journal_keeps_whole_files_alone(tmp_path):
     path, (photo, broken, edited, cut) = tmp_path / "run", (written(tmp_path / name, "x") for name in "abcd")
-    results = [picture(photo), picture(broken, 0, False), Skipped("b", ""), picture(edited), picture(cut, 0, False)]
+    results = [picture(photo), Skipped("b", ""), picture(edited), picture(cut, 0, False)]
     with pytest.raises(KeyboardInterrupt), open_journal(path, "settings") as journal:
         list(journal.record(results))
         with pytest.raises(DeixisError, match="another run"), open_journal(path, "settings"):

@@ -23,12 +23,17 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from deixis import DeixisError
+from deixis.collection import cluster
+from deixis.collection.encoding import encode_files
 from deixis.datasets import read_examples
 from deixis.detections import to_detections
+from deixis.encoders.groups import BASE_GROUPS
 from deixis.index.core import Index
+from deixis.labelling import labeller
 from deixis.labelling.run import label
-from deixis.media.folders import walk
+from deixis.media.folders import Skipped, walk
 from deixis.media.video import open_video
+from deixis.runtime import Runtime
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
 
@@ -180,6 +185,27 @@ def test_the_usual_index_spares_the_backbone_and_a_changed_photo_is_seen(model, 
     report = label(folder, ["a cup", "a cat"], format="csv", out="labels.csv", model=model)
     assert looked == ["a.jpg"] and report.from_index == 1
     assert dict(pandas.read_csv("labels.csv")[["image", "label"]].values) == {"a.jpg": "a cat", "b.jpg": "a cup"}
+
+
+def test_threads_label_alike_and_a_video_that_breaks_midway_leaves_no_frames(model, album, monkeypatch):
+    def breaking(*arguments, **options):
+        for each in encode_files(*arguments, **options):
+            is_broken = each.file.path == "broken.mp4" and each.last
+            yield Skipped(each.file.path, "is damaged") if is_broken else each
+
+    Path("videos").mkdir()
+    for name in ("a.mp4", "broken.mp4"):
+        shutil.copy(album / "clip.mp4", Path("videos", name))
+    fast = model.seeing("fast", BASE_GROUPS)
+    monkeypatch.setattr(labeller, "encode_files", breaking)
+    monkeypatch.setattr(cluster, "FILES_PER_THREAD", 1)
+    monkeypatch.setattr("deixis.collection.encoding.PREFETCH", 1)
+    for threads in (1, 2):
+        fast.runtime = Runtime(threads)
+        report = label("videos", ["a cup", "a furry cat"], every=1, format="csv", out=f"{threads}.csv", model=fast)
+        assert (report.pictures, [each.path for each in report.skipped]) == (2, ["broken.mp4"])
+        assert report.boxes == {"a cup": 1, "a furry cat": 1}
+    assert Path("1.csv").read_bytes() == Path("2.csv").read_bytes()
 
 
 def test_every_match_synonyms_groups_limits_and_thresholds(model, cups, overlap, tmp_path):

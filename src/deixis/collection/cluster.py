@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 Work = Callable[[Model, Sequence[File]], Iterable[Result]]
 
 MAX_THREADS = 16  # a twentieth of a photo's work holds Python's lock
-FILES_PER_THREAD = 16  # at least, to repay loading the backbone once more
+FILES_PER_THREAD = 8  # at least, to repay loading the backbone once more
 MAX_BATCH_FILES = 128
 MAX_BATCH_BYTES = 2**29  # a long video is a batch of its own
 BATCHES_PER_WORKER = 8  # at least, so that the workers finish together
@@ -65,6 +65,8 @@ def on_threads(
         return
     single_threaded, waiting = copy(model), iter(files)
     second = model.eye.second and Siglip2(Runtime(threads=1), model.weights.folder)
+    if second:
+        second.preload()  # or each thread might open a copy of its own
     single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second, model.eye.tiled)
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]

@@ -45,7 +45,7 @@ def check_every(every: float | None) -> None:
 
 def encode_files(
     model: Model, files: Iterable[File], *, folder: Path, every: float | Mapping[str, float] | None = None
-) -> Iterator[MediaItem[Scene] | Skipped]:
+) -> Generator[MediaItem[Scene] | Skipped, None, None]:
     """In order. Each file ends with its last scene or, even after some frames of a video, with a `Skipped`.
 
     `every` is the seconds between frames, for all videos or for each by its path.

@@ -57,10 +57,9 @@ class Journal:
         return [file for file in files if file.path not in done]
 
     def record(self, results: Iterable[Labelled | Skipped]) -> Iterator[File | Skipped]:
-        """Yields as each file ends. A video that breaks midway leaves no frame behind."""
+        """Yields as each file ends. A file's pictures must come together."""
         for each in results:
             if isinstance(each, Skipped):
-                self._database.rollback()
                 yield each
                 continue
             self._database.execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _row(each))

@@ -1,13 +1,16 @@
 """From files to their labels: the work on one batch, here or on a cluster's worker."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, groupby, tee
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
+from deixis.collection.cluster import on_threads
 from deixis.collection.encoding import MediaItem, encode_files
 from deixis.datasets.classes import ObjectClass
 from deixis.grounding.inference import FinderOutput
@@ -23,6 +26,7 @@ from deixis.vision.scene import Scene
 
 RUNNERS_UP = 3  # of the boxes that fell short for a phrase, those that may go to the review list
 Asked = Sequence[tuple[int, Expression]]  # with the id of each class
+Seen = MediaItem[Scene] | Skipped
 
 
 class IndexedFile(File):
@@ -40,8 +44,8 @@ class Labeller:
     masks: bool = False
 
     def __call__(self, model: Model, files: Sequence[File]) -> Iterator[Labelled | Skipped]:
-        """Each file ends with its last picture, or with a `Skipped`."""
-        results = self._boxed(model, files)
+        """For one file after another, all its pictures or a `Skipped`."""
+        results = _file_by_file(self._boxed(model, files))
         return self._with_masks(model, results) if self.masks else results
 
     def _with_masks(self, model: Model, results: Iterable[Labelled | Skipped]) -> Iterator[Labelled | Skipped]:
@@ -57,8 +61,8 @@ class Labeller:
 
     def _boxed(self, model: Model, files: Sequence[File]) -> Iterator[Labelled | Skipped]:
         indexed = self.read_stored(file for file in files if isinstance(file, IndexedFile)) if self.read_stored else ()
-        others = (file for file in files if not isinstance(file, IndexedFile))
-        items, ahead = tee(chain(indexed, encode_files(model, others, folder=self.folder, every=self.every)))
+        others = [file for file in files if not isinstance(file, IndexedFile)]
+        seen = on_threads(partial(encode_files, folder=self.folder, every=self.every), model, others)
         asked = [
             (class_id, parse(text))
             for class_id, each in enumerate(self.classes)
@@ -68,13 +72,9 @@ class Labeller:
         # A plain class name needs no finder, which makes many classes about as quick as one.
         plain = [pair for pair in asked if model.reasoner.is_class_name(pair[1]) and query_of(pair[1]).is_plain]
         described = [pair for pair in asked if pair not in plain]
-        scenes = (each.data for each in ahead if isinstance(each, MediaItem))
-        outputs = model.reason_across(scenes, [expression for _, expression in described])
-        for each in items:
+        for each, outputs in _with_outputs(model, chain(indexed, seen), described):
             if isinstance(each, MediaItem):
-                yield self._labelled(
-                    each, chain(_recognised(model, each.data, plain), _found(described, next(outputs)[1]))
-                )
+                yield self._labelled(each, chain(_recognised(model, each.data, plain), _found(described, outputs)))
             else:
                 yield each
 
@@ -88,6 +88,28 @@ class Labeller:
             rejected += _labels(class_id, things.at(np.flatnonzero(~is_accepted)[:RUNNERS_UP]), scene)
         labels, doubt = merge(self.classes, accepted, rejected)
         return Labelled(item.file, item.frame, item.seconds, scene.width, scene.height, labels, doubt, item.last)
+
+
+def _file_by_file(results: Iterable[Labelled | Skipped]) -> Iterator[Labelled | Skipped]:
+    """Threads give the frames of several videos in turn, and a video may break midway."""
+    unfinished = defaultdict[str, list[Labelled]](list)
+    for each in results:
+        if isinstance(each, Skipped):
+            unfinished.pop(each.path, None)
+            yield each
+        else:
+            unfinished[each.file.path].append(each)
+            if each.last:
+                yield from unfinished.pop(each.file.path)
+
+
+def _with_outputs(model: Model, items: Iterable[Seen], asked: Asked) -> Iterator[tuple[Seen, list[FinderOutput]]]:
+    if not asked:  # then gathering scenes into batches would only make the encoders wait
+        return ((each, []) for each in items)
+    items, ahead = tee(items)
+    scenes = (each.data for each in ahead if isinstance(each, MediaItem))
+    outputs = model.reason_across(scenes, [expression for _, expression in asked])
+    return ((each, next(outputs)[1] if isinstance(each, MediaItem) else []) for each in items)
 
 
 def _recognised(model: Model, scene: Scene, asked: Asked) -> Iterator[tuple[int, Selection]]:
