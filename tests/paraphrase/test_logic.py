@@ -12,7 +12,7 @@ from deixis.datasets.entities.pairs import distinct_forms, read_photos, referent
 from deixis.evaluation.paraphrase.pairs import ScoredPairs, adjusted_rand_index
 from deixis.evaluation.paraphrase.scores import best_threshold, decisions, f1, summarise
 from deixis.evaluation.plots import f1_plot
-from deixis.paraphrase.grouping import cluster
+from deixis.paraphrase.clustering import cluster, cluster_sparsely
 from deixis.paraphrase.phrases import noun_phrases, on_its_own, within
 from deixis.paraphrase.word_features import all_pairs, lexical_features
 
@@ -107,6 +107,29 @@ def test_clustering_recovers_groups_from_pairs_that_lean_the_right_way(labels, s
     same = np.equal(*labels[pairs.T])
     groups = cluster(len(labels), pairs, 0.51 * same + np.random.default_rng(seed).uniform(0, 0.49, len(pairs)))
     assert (np.equal(*groups[pairs.T]) == same).all()
+
+
+def sparsely(probabilities, similarities):
+    """The groups, and the pairs that were scored."""
+    scored = []
+    groups = cluster_sparsely(similarities, lambda x: scored.extend(x.tolist()) or probabilities[tuple(x.T)])
+    return groups, scored
+
+
+@pytest.mark.parametrize("count", [1, 2, 128])
+def test_few_items_have_every_pair_scored_once(count):
+    probabilities, similarities = np.random.default_rng(0).random((2, count, count))
+    (groups, scored), pairs = sparsely(probabilities, similarities), all_pairs(count)
+    assert sorted(scored) == pairs.tolist()
+    assert (groups == cluster(count, pairs, probabilities[tuple(pairs.T)])).all()
+
+
+def test_many_items_are_grouped_from_few_pairs_even_where_their_nearest_are_all_repeats():
+    things, wordings = np.divmod(np.random.default_rng(0).permutation(1000) // 40, 2)
+    is_same = things[:, None] == things
+    groups, scored = sparsely(0.1 + 0.8 * is_same, 1.0 * (is_same & (wordings[:, None] == wordings)))
+    assert ((groups[:, None] == groups) == is_same).all()
+    assert len(scored) < len(all_pairs(1000)) / 10
 
 
 def test_one_vague_phrase_does_not_join_two_groups():

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from deixis.boxes import iou
+from deixis.language.grammar import FUNCTION_WORDS
+from deixis.paraphrase.clustering import cluster_sparsely
 from deixis.paraphrase.groundings import Groundings
 from deixis.paraphrase.inputs import InputPhrase
-from deixis.paraphrase.results import THRESHOLD, Comparison, Group
+from deixis.paraphrase.phrases import Phrase
+from deixis.paraphrase.results import Comparison, Group
 from deixis.paraphrase.scorer import ParaphraseScorer
-from deixis.paraphrase.word_features import all_pairs
+from deixis.paraphrase.word_features import WordVector, all_pairs
 from deixis.results import Match
 from deixis.vision.scene import Scene
-
-TILE = 90  # pairs go in squares of this many phrases a side, so that a batch names few
 
 
 def compare(
@@ -34,11 +35,11 @@ def compare(
 def group(scorer: ParaphraseScorer, scene: Scene, inputs: Sequence[InputPhrase], groundings: Groundings) -> list[Group]:
     """Repeats count once, and the groups do not depend on the order of the phrases."""
     phrases = sorted(groundings)
-    pairs, probabilities = all_pairs(len(phrases)), np.zeros(0)
-    if len(pairs):
-        pairs = pairs[np.lexsort((pairs // TILE).T)]
-        probabilities, _ = scorer.score(scene, phrases, groundings, pairs)
-    group_of = dict(zip(phrases, cluster(len(phrases), pairs, probabilities), strict=True))
+    if not phrases:
+        return []
+    score = scorer.scoring(scene, phrases, groundings)
+    labels = cluster_sparsely(_similarities(scorer.word_vector, phrases, groundings), lambda pairs: score(pairs)[0])
+    group_of = dict(zip(phrases, labels, strict=True))
     groups = defaultdict(list)
     for each in inputs:
         groups[group_of[each.phrase]].append(each)
@@ -52,29 +53,18 @@ def group(scorer: ParaphraseScorer, scene: Scene, inputs: Sequence[InputPhrase],
     ]
 
 
+def _similarities(word_vector: WordVector, phrases: Sequence[Phrase], groundings: Groundings) -> np.ndarray:
+    """(N, N): a cheap guess at which pairs are worth scoring, from their head words, their names and their boxes."""
+    heads = [word_vector(each.words[each.head]) for each in phrases]
+    names = [sum(map(word_vector, [x for x in each.name if x not in FUNCTION_WORDS] or each.name)) for each in phrases]
+    vectors = np.hstack([each / np.linalg.norm(each, axis=1, keepdims=True) for each in map(np.array, (heads, names))])
+    boxes = np.array([match.xyxy if (match := groundings[each].closest) else (0,) * 4 for each in phrases], np.float32)
+    return vectors @ vectors.T + iou(boxes, boxes) / 2
+
+
 def _most_agreed(matches: Sequence[Match | None]) -> Match | None:
     found = [match for match in matches if match]
     if not found:
         return None
     boxes, confidences = np.array([each.xyxy for each in found]), np.array([each.confidence for each in found])
     return found[(iou(boxes, boxes) @ confidences).argmax()]
-
-
-def cluster(count: int, pairs: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Average linkage: merge the two likeliest groups while their pairs are, on average, more likely than not.
-
-    Returns each item's group (count,), named by its first member. SciPy is too heavy for the core install.
-    """
-    linkage = np.full((count, count), -np.inf)
-    linkage[pairs[:, 0], pairs[:, 1]] = linkage[pairs[:, 1], pairs[:, 0]] = probabilities
-    groups, sizes = np.arange(count), np.ones(count)
-    for _ in range(count - 1):
-        kept, merged = divmod(int(linkage.argmax()), count)
-        if linkage[kept, merged] <= THRESHOLD:
-            break
-        both = [kept, merged]
-        linkage[kept] = linkage[:, kept] = np.average(linkage[both], axis=0, weights=sizes[both])
-        linkage[merged] = linkage[:, merged] = -np.inf
-        sizes[kept] += sizes[merged]
-        groups[groups == merged] = kept
-    return groups

@@ -1,6 +1,5 @@
 """Phrases as the arrays that the language network reads."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 
 import numpy as np
@@ -45,20 +44,23 @@ def word_tables(
 def lexical_features(phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
     """Word overlaps (P, LEXICAL_FEATURES) of each pair (P, 2). They hold for words that training never saw."""
     parts, (first, second) = [_WordSets(phrase) for phrase in phrases], pairs.reshape(-1, 2).T
-    head = [{each.head} for each in parts]
+    head, listed = [{each.head} for each in parts], pairs.reshape(-1, 2).tolist()
     name, letters = [each.name for each in parts], [each.letters for each in parts]
     following, rest = [each.next for each in parts], [each.rest for each in parts]
 
-    def shared(ones: Sequence[Set[Hashable]], others: Sequence[Set[Hashable]]) -> np.ndarray:
+    def count(ones: Sequence[Set[str]], others: Sequence[Set[str]]) -> np.ndarray:
+        return np.array([len(ones[a] & others[b]) for a, b in listed], int)
+
+    def shared(ones: Sequence[Set[str]], others: Sequence[Set[str]]) -> np.ndarray:
         """(2, P), with the pair in either order."""
-        return _shared(ones, others)[[first, second], [second, first]]
+        return np.array([count(ones, others), count(others, ones)])
 
     def equal(values: Iterable[Hashable]) -> np.ndarray:
-        sets = [{value} for value in values]
-        return shared(sets, sets)[0]
+        numbers: dict[Hashable, int] = {}
+        return np.equal(*np.array([numbers.setdefault(each, len(numbers)) for each in values])[[first, second]])
 
     sizes, letter_counts = (np.array([*map(len, sets)])[[first, second]] for sets in (name, letters))
-    common = shared(name, name)[0]
+    common = count(name, name)
     as_named = [
         common / np.maximum(sizes.sum(axis=0) - common, 1),
         common > 0,
@@ -67,15 +69,15 @@ def lexical_features(phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray
         equal(each.head for each in parts),
         equal(each.last for each in parts),
         shared(head, name).sum(axis=0),
-        shared(letters, letters)[0] / np.maximum(letter_counts.min(axis=0), 1),  # "stepladder", "ladders"
+        count(letters, letters) / np.maximum(letter_counts.min(axis=0), 1),  # "stepladder", "ladders"
     ]
     in_captions = [
         equal(each.caption for each in parts),
         shared(head, rest).sum(axis=0),  # the other caption names it elsewhere
         (shared(name, rest) / np.maximum(sizes, 1)).sum(axis=0),
         shared(name, following).sum(axis=0) ** 0.5,
-        shared(following, following)[0] ** 0.5,
-        shared(rest, rest)[0] ** 0.5 / 2,
+        count(following, following) ** 0.5,
+        count(rest, rest) ** 0.5 / 2,
     ]
     has_captions = np.array([bool(each.caption) for each in parts])[[first, second]].all(axis=0)
     return np.column_stack([*as_named, *np.array(in_captions) * has_captions]).astype(np.float32)
@@ -91,16 +93,6 @@ class _WordSets:
         self.letters = {word[at : at + 4] for word in self.name for at in range(max(len(word) - 3, 1))}
         self.next = set(self.caption[phrase.end : phrase.end + NEXT_WORDS]) - FUNCTION_WORDS
         self.rest = set(self.caption[: phrase.start] + self.caption[phrase.end :]) - FUNCTION_WORDS
-
-
-def _shared(ones: Sequence[Set[Hashable]], others: Sequence[Set[Hashable]]) -> np.ndarray:
-    """(N, N): how many members each set shares with each of the others."""
-    holders = defaultdict(list)
-    for column, members in enumerate(others):
-        for member in members:
-            holders[member].append(column)
-    cells = [row * len(others) + column for row, own in enumerate(ones) for each in own for column in holders[each]]
-    return np.bincount(np.array(cells, int), minlength=len(ones) * len(others)).reshape(len(ones), len(others))
 
 
 def all_pairs(count: int) -> np.ndarray:

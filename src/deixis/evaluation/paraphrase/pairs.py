@@ -13,7 +13,7 @@ from deixis.datasets.entities.pairs import distinct_forms, referents, scored_pai
 from deixis.errors import DeixisError
 from deixis.evaluation.outcomes import Outcome, truth_in
 from deixis.model import Model
-from deixis.paraphrase.grouping import cluster
+from deixis.paraphrase.clustering import cluster
 from deixis.paraphrase.phrases import Phrase, on_its_own, within
 from deixis.paraphrase.word_features import all_pairs
 from deixis.progress import track
