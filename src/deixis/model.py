@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain, islice, starmap
 from pathlib import Path
@@ -32,7 +33,7 @@ from deixis.language import Expression, alternatives, parse
 from deixis.masks.mask import Mask
 from deixis.media.photos import PhotoSource
 from deixis.paraphrase import grouping
-from deixis.paraphrase.groundings import PhraseGrounding, grounding_of
+from deixis.paraphrase.groundings import PhraseGrounding, grounding_of, needs_checking
 from deixis.paraphrase.inputs import read_many, read_pair
 from deixis.paraphrase.phrases import Phrase
 from deixis.paraphrase.results import Comparison, Group
@@ -302,15 +303,21 @@ class Model:
     def ground_phrases(self, scene: Scene, phrases: Iterable[Phrase]) -> dict[Phrase, PhraseGrounding]:
         """Locates each distinct description once."""
         descriptions = {phrase: phrase.description() for phrase in phrases}
-        distinct = {words: phrase for phrase, words in descriptions.items()} if len(scene) else {}
+        distinct = {words: phrase for phrase, words in descriptions.items()} if len(self._checked(scene)) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
+        alone = replace(self.reasoner, weights=replace(self.weights, taught_nouns=None), verifier=None)  # the finder
 
         def grounded(batch: list[Expression]) -> list[PhraseGrounding]:
-            return [*map(grounding_of, self.reason(scene, batch))]
+            [(_, outputs)] = (self.reasoner if needs_checking(batch[0]) else alone).reason([scene], batch)
+            return [*map(grounding_of, outputs)]
 
-        groundings = map_in_threads(grounded, _batches([*expressions.values()]), self.runtime.threads)
-        found = dict(zip(expressions, chain(*groundings), strict=True))
-        return {phrase: found.get(words, PhraseGrounding()) for phrase, words in descriptions.items()}
+        kinds = ([x for x in expressions.values() if needs_checking(x) == kind] for kind in (True, False))
+        batches = [batch for alike in kinds for batch in _batches(alike)]
+        found = dict(zip(chain(*batches), chain(*map_in_threads(grounded, batches, self.runtime.threads)), strict=True))
+        return {
+            phrase: found[expressions[words]] if words in expressions else PhraseGrounding()
+            for phrase, words in descriptions.items()
+        }
 
     def reason(self, scene: Scene, expressions: Sequence[Expression]) -> list[FinderOutput]:
         """The finder's outputs, verified if the scene allows, before any decision."""

@@ -47,9 +47,10 @@ def test_what_is_absent_is_not_the_same_as_anything(model, astronaut, coffee, ph
 
 
 def test_a_comparison_has_the_boxes_of_find_and_the_gates(model, astronaut):
-    comparison = model.compare(astronaut, "the flag", "a dog")
+    text = "the flag on the left"
+    comparison = model.compare(astronaut, text, "a dog")
     assert not comparison
-    assert comparison.matches[0].xyxy == pytest.approx(model.find(astronaut, "the flag").best.xyxy, abs=0.01)
+    assert comparison.matches[0].xyxy == pytest.approx(model.find(astronaut, text).best.xyxy, abs=0.01)
     assert comparison.matches[1] is None
     other = model.compare(astronaut, "a woman", "a lady")
     assert 0 < comparison.language_gate < 1 and 0 < comparison.vision_gate < 1
@@ -87,8 +88,8 @@ def test_the_caption_changes_the_answer(model, astronaut):
 
 
 def test_each_phrase_is_located_once_and_batches_change_nothing(model, astronaut, monkeypatch):
-    whole, reason, batches = model.group(astronaut, PHRASES * 2), model.reason, []
-    monkeypatch.setattr(model, "reason", lambda scene, texts: batches.append(len(texts)) or reason(scene, texts))
+    whole, run, batches = model.group(astronaut, PHRASES * 2), model.finder.run, []
+    monkeypatch.setattr(model.finder, "run", lambda each: batches.append(len(each)) or run(each))
     monkeypatch.setattr(scorer, "PAIRS_A_BATCH", 4)
     assert model.group(astronaut, PHRASES * 2) == whole
     assert batches == [len(PHRASES)]

@@ -11,6 +11,7 @@ import numpy as np
 from deixis.encoders.owlvit.spec import EMBEDDING, EMBEDDING_WIDTH
 from deixis.grounding.decision import decide
 from deixis.grounding.inference import FinderOutput
+from deixis.language import Expression
 from deixis.paraphrase.phrases import Phrase, is_selective
 from deixis.results import Match
 from deixis.vision.scene import Scene
@@ -38,12 +39,18 @@ class PhraseGrounding:
 Groundings = Mapping[Phrase, PhraseGrounding]
 
 
+def needs_checking(expression: Expression) -> bool:
+    """Whether the recogniser and the verifier help to compare it. A plain name does better with the finder alone."""
+    return is_selective(expression) or bool(expression.quoted)
+
+
 def grounding_of(output: FinderOutput) -> PhraseGrounding:
     # The visual network was trained on the finder's own ranking, not on recognised objects.
     answer = decide(replace(output, candidates=replace(output.candidates, solution=None)), CANDIDATES, 0)
-    closest, expression, presence = decide(output, 1, 0).closest, answer.trace.expression, output.presence
+    expression = answer.trace.expression
+    closest = (decide(output, 1, 0) if expression.plural or output.candidates.solution else answer).closest
     return PhraseGrounding(
-        closest, answer.matches, presence, output.is_there, expression.plural, is_selective(expression)
+        closest, answer.matches, output.presence, output.is_there, expression.plural, is_selective(expression)
     )
 
 
