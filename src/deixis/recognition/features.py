@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deixis.boxes import area, iou, share_inside
+from deixis.boxes import area, centre, iou, share_inside
 from deixis.encoders.owlvit.spec import LOGIT_SCALING, TYPICAL_LOGIT
 from deixis.grounding.calibration import sigmoid
 from deixis.grounding.evidence import converted
@@ -75,11 +75,12 @@ def region_features(
     inside, twins = inside > 0.8, ((overlap > 0.5) & is_listed[:, None]) | np.eye(regions.shape[1], dtype=bool)
     others = is_listed[:, None] & ~twins
     # A crowd's members score low, but they look like each other.
-    exemplar = np.where(is_listed, logit + objectness / 2, -np.inf).argmax(axis=1, keepdims=True)
+    in_view = (_in_view(scene, regions) & is_listed[:, None]) | twins
+    exemplar = np.where(in_view, (logit + objectness / 2)[:, None], -np.inf).argmax(axis=2)
     likeness = np.array([noun.label_likeness for noun in nouns])
     features = {
         "logit": logit - TYPICAL_LOGIT,
-        "gap": logit - logit[:, :1],
+        "gap": _lead(logit, in_view),
         "over the scene's mean": logit - everywhere.mean(axis=1, keepdims=True) - 3,
         "scale": scene.regions[LOGIT_SCALING][regions, 1] / 4,
         "shift": 10 * scene.regions[LOGIT_SCALING][regions, 0],
@@ -103,7 +104,7 @@ def region_features(
     if second is None:
         seen = np.zeros((*regions.shape, SECOND_FEATURES), np.float32)
     else:
-        seen = _second_encoder(second, [noun.part for noun in nouns if noun.part], listed, exemplar)
+        seen = _second_encoder(second, [noun.part for noun in nouns if noun.part], regions, in_view, exemplar)
     return np.concatenate([own, seen], axis=2)
 
 
@@ -113,10 +114,9 @@ def own_logits(features: np.ndarray) -> np.ndarray:
 
 
 def _second_encoder(
-    scores: SceneScores, parts: Sequence[EncodedPart], listed: Shortlists, exemplar: np.ndarray
+    scores: SceneScores, parts: Sequence[EncodedPart], regions: np.ndarray, in_view: np.ndarray, exemplar: np.ndarray
 ) -> np.ndarray:
-    _, regions, is_listed = listed
-    rows = np.hstack([np.zeros_like(exemplar), regions + 1])  # the whole photo first
+    rows = np.pad(regions + 1, ((0, 0), (1, 0)))  # the whole photo first
     mean, deviation = np.array([part.usual_noun for part in parts], np.float32).T[..., None]
     vectors, likeness = scores.vectors[rows], np.array([part.label_likeness[0] for part in parts])
     cosine = np.einsum("nrd,nd->nr", vectors, np.array([part.captions[2] for part in parts]))
@@ -130,9 +130,10 @@ def _second_encoder(
             8 * (np.take_along_axis(likeness, scores.best_label[rows], axis=1) - 0.85),
         ]
     )
-    context = np.where(scores.scene.zooms[regions, None] > CONTEXT_ZOOM, each[:, 1:], each[:, :1])
-    gap = cosine[:, 1:] - cosine[:, 1:].max(axis=1, keepdims=True, where=is_listed, initial=-1)
-    rest = [30 * gap, 5 * (_likeness(vectors[:, 1:], exemplar) - 0.8), np.ones(regions.shape)]
+    # Where the whole photo is too large to say anything, the best region in view stands in for it.
+    best = 1 + np.where(in_view, cosine[:, None, 1:], -1).argmax(axis=2)
+    context = np.take_along_axis(each, (best * (scores.scene.zooms[regions] > CONTEXT_ZOOM))[..., None], axis=1)
+    rest = [30 * _lead(cosine[:, 1:], in_view), 5 * (_likeness(vectors[:, 1:], exemplar) - 0.8), np.ones(regions.shape)]
     return np.concatenate([each[:, 1:], context, _stacked(rest)], axis=2)
 
 
@@ -152,9 +153,19 @@ def _overlaps(scene: Scene, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return iou(boxes, boxes)[pairs], share_inside(boxes, boxes)[pairs]
 
 
+def _in_view(scene: Scene, regions: np.ndarray) -> np.ndarray:
+    """(N, K, K): whether region j lies in the surroundings of region i, which in a large photo are about a tile."""
+    zooms = scene.zooms[regions]
+    if (zooms <= CONTEXT_ZOOM).all():
+        return np.ones((*regions.shape, regions.shape[1]), bool)
+    reach = np.where(zooms > CONTEXT_ZOOM, np.sqrt(scene.width * scene.height / zooms) / 2, np.inf)[..., None]
+    across, down = (np.abs(each[:, :, None] - each[:, None]) for each in np.moveaxis(centre(scene.xyxy[regions]), 2, 0))
+    return np.maximum(across, down) < reach
+
+
 def _likeness(vectors: np.ndarray, exemplar: np.ndarray) -> np.ndarray:
-    """(N, K): the cosine of each vector (N, K, D) with its row's exemplar (N, 1)."""
-    return np.einsum("nkd,nd->nk", vectors, vectors[np.arange(len(vectors)), exemplar[:, 0]])
+    """(N, K): the cosine of each vector (N, K, D) with the one at its exemplar's place (N, K)."""
+    return np.einsum("nkd,nkd->nk", vectors, vectors[np.arange(len(vectors))[:, None], exemplar])
 
 
 def _over_lookalikes(
@@ -178,14 +189,16 @@ def rivalry_features(scene: Scene, regions: np.ndarray, logits: np.ndarray, is_k
 
     Only those that suppression has kept count as rivals.
     """
-    chances, (overlap, inside) = (sigmoid(logits) * is_kept)[:, None], _overlaps(scene, regions)
+    in_view, (overlap, inside) = _in_view(scene, regions), _overlaps(scene, regions)
+    in_view = (in_view | (overlap > 0)) & is_kept[:, None] | np.eye(regions.shape[1], dtype=bool)
+    chances = sigmoid(logits)[:, None] * in_view
     better = chances * np.tri(regions.shape[1], k=-1, dtype=bool)
     others = chances * ~np.eye(regions.shape[1], dtype=bool)
     contents = others * (inside.swapaxes(1, 2) > 0.7)
     closenesses = overlap, inside**2, inside.swapaxes(1, 2) ** 2
     features = [
         logits / 2,
-        (logits - logits[:, :1]) / 2,
+        _lead(logits, in_view) / 2,
         np.log1p(better.sum(axis=2)),
         np.log1p(others.sum(axis=2)),
         *(3 * (better * closeness).max(axis=2) for closeness in closenesses),

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from deixis.boxes import nms, surrounds_several
+from deixis.boxes import iou, nms, surrounds_several
 from deixis.encoders.groups import ZOOM
 from deixis.encoders.owlvit.spec import LABELS
 from deixis.encoders.owlvit.text_tower import TextTower
@@ -28,7 +28,7 @@ from deixis.verification.lookalikes import lookalikes_of
 from deixis.verification.verifier import Verifier
 from deixis.vision.scene import Scene
 
-MAX_IOU = 0.6
+MAX_IOU = 0.5
 # The scorers trust objectness too much, since the region head knows their training photos. So the backbone's own
 # logit is added once more: in suppression, and from this neutral value in the result.
 BACKBONE_WEIGHT, NEUTRAL_LOGIT = 0.5, -2.0
@@ -54,15 +54,16 @@ class Recogniser:
         found = {}
         for batch, (_, regions, is_listed), features in self._batches(scene, nouns, verifier):
             scores = self._scores(REGION_SCORER, features)
-            fits, tightness = scores[..., 0], scores[..., 1]
-            kept, order, rivalry = _suppressed(scene, regions, is_listed, fits, tightness + own_logits(features))
+            fits, merits = scores[..., 0], scores[..., 1] + own_logits(features)
+            kept, order, rivalry = _suppressed(scene, regions, is_listed, fits, merits)
             features = features[np.arange(len(batch))[:, None], order]
             logits = self._scores(OBJECT_SCORER, np.concatenate([features, rivalry], axis=2))[..., 0]
             if not scene.given_boxes:
                 logits = logits + (FAST_SHIFT if not verifier else TILED_SHIFT if ZOOM in scene.groups else SHIFT)
                 logits = logits + BACKBONE_WEIGHT * (own_logits(features) - NEUTRAL_LOGIT)
             for at, (noun, own) in enumerate(zip(batch, is_listed, strict=True)):
-                found[noun] = _objects(scene, regions[at, own], fits[at, own], kept[at], logits[at, : len(kept[at])])
+                listed = regions[at, own], fits[at, own], merits[at, own]
+                found[noun] = _objects(scene, *listed, kept[at], logits[at, : len(kept[at])])
         return found
 
     def lookalike_at(self, scene: Scene, noun: str, region: int) -> str | None:
@@ -105,7 +106,7 @@ def suppressed(
     """Which of the regions stand for an object each, their boxes, and their `rivalry_features`."""
     is_listed, merits = np.ones((1, len(regions)), bool), tightness + own_logits(features)
     [kept], _, [rivalry] = _suppressed(scene, regions[None], is_listed, fits[None], merits[None])
-    return kept, scene.boxes[regions[kept]], rivalry
+    return kept, _voted(scene, regions, merits, kept), rivalry
 
 
 def _suppressed(
@@ -122,9 +123,21 @@ def _suppressed(
     return kept, order, rivalry_features(scene, regions[rows, order], fits[rows, order], is_kept)
 
 
-def _objects(scene: Scene, regions: np.ndarray, fits: np.ndarray, kept: np.ndarray, logits: np.ndarray) -> Objects:
-    """From the `fits` of a noun's regions, and the `logits` of those that are kept."""
-    boxes, is_sure = scene.boxes[regions[kept]], logits > SURE
+def _voted(scene: Scene, regions: np.ndarray, merits: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Box voting: each kept box becomes the weighted mean of itself and those that repeat it."""
+    boxes = scene.boxes[regions]
+    if scene.given_boxes:
+        return boxes[kept]
+    weights = np.where(iou(boxes[kept], boxes) > MAX_IOU, np.exp(merits - merits[kept, None]), 0)
+    weights[np.arange(len(kept)), kept] = 1  # even if it has no area
+    return np.einsum("kn,nd->kd", weights / weights.sum(axis=1, keepdims=True), boxes)
+
+
+def _objects(
+    scene: Scene, regions: np.ndarray, fits: np.ndarray, merits: np.ndarray, kept: np.ndarray, logits: np.ndarray
+) -> Objects:
+    """From the `fits` and `merits` of a noun's regions, and the `logits` of those that are kept."""
+    boxes, is_sure = _voted(scene, regions, merits, kept), logits > SURE
     if not scene.given_boxes and is_sure.any():
         logits = np.where(surrounds_several(boxes, is_sure), np.minimum(logits, SURE - 2), logits)
         if (logits > 0).sum() >= CROWD:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from deixis.boxes import nms
+from deixis.boxes import iou, nms
 from deixis.encoders.owlvit.detector import TWIN_IOU
 from deixis.encoders.regions import Regions
 
@@ -18,6 +18,7 @@ MOST_TILES = 48  # at the finest level
 OVERLAP = 0.2
 GROWTH = 2.6  # what the edge of one level's tiles cuts is still two patches wide at the next
 EDGE = 0.012  # of a tile's side
+BATCH = 128  # boxes that are compared with all others at once
 PIXELS = 10_000_000  # the tiles of a larger photo lose nothing if it is decoded at this size
 
 
@@ -58,4 +59,9 @@ def merged(views: Sequence[Regions]) -> Regions:
     """Of the boxes that several views share, the one that is best recognised stays. The order is kept."""
     regions = Regions.joined(views)
     scores = regions.label_logit - np.logaddexp(0, -regions.objectness)
-    return regions.where(np.sort(nms(regions.xyxy.astype(np.float32), scores, TWIN_IOU)))
+    boxes, is_kept = regions.xyxy.astype(np.float32), np.ones(len(regions), bool)
+    # A large photo has thousands of boxes, so a table of all pairs would take more memory than the encoders do.
+    batches = np.split(boxes, range(BATCH, len(boxes), BATCH))
+    shared = np.flatnonzero(np.concatenate([(iou(batch, boxes) > TWIN_IOU).sum(axis=1) > 1 for batch in batches]))
+    is_kept[np.delete(shared, nms(boxes[shared], scores[shared], TWIN_IOU))] = False
+    return regions.where(is_kept)
