@@ -77,3 +77,9 @@ def test_a_speck_is_counted_only_if_it_counts_at_any_size():
     boxes, first = np.array([[0, 0.5, 0.3, 0.9], [0.9, 0.5, 0.95, 0.53]]), range(1)
     assert ranked(Measure.RIGHT, first, boxes, np.ones(2), False)[0] > 0.9
     assert ranked(Measure.RIGHT, first, boxes, np.ones(2), False, any_size=np.array([True, True]))[0] < 0.1
+
+
+def test_a_thing_level_with_another_is_neither_above_nor_below_it():
+    anchor, boxes = np.array([[0.4, 0.4, 0.6, 0.6]]), np.array([[0.7, 0.39, 0.9, 0.59], [0.45, 0.35, 0.55, 0.55]])
+    (beside, resting), (under, _) = (relate(each, boxes, anchor)[0][:, 0] for each in (Relation.ABOVE, Relation.BELOW))
+    assert max(beside, under) < 0.1 and resting > 0.9

@@ -131,3 +131,12 @@ def test_given_boxes_are_ranked_exactly(cups, quality, model):
     meant = {"the fourth cup from the left": 3, "the fifth cup from the right": 0, "the middle cup": 2}
     meant |= {"the smallest cup": 2, "the tallest cup": 4, "the cup right of the second cup from the right": 4}
     assert {text: model.find(scene, text).best.index for text in meant} == meant
+
+
+def test_what_geometry_refutes_is_not_there(model, cups):
+    picture, boxes = cups(200, 200, 200)
+    for scene in model.see(picture), model.see(picture, boxes=boxes):
+        assert model.find(scene, "the third cup from the left") and model.find(scene, "the cup left of the middle cup")
+        for text in "the fourth cup from the left", "the cup left of the leftmost cup":
+            assert not model.find(scene, text), text
+    assert not model.find(scene, "the cup above the middle cup")

@@ -17,7 +17,7 @@ ALIKE = 0.55  # an object with this share of the best one's chance counts too, s
 TRACE, REPEAT = 0.01, 0.09  # no more than a trace; the share of its chance that a second box of an object keeps
 STRICTNESS = 3  # the power of a further match's parts, as a share of the best match's
 FAINT = 0.12  # below this, only the best counts
-COUNTED = 0.2  # what is enough for one of a stated number
+COUNTED, COUNTED_NODE = 0.12, 0.4  # what is enough for one of a stated number: of the objects, and of the nodes
 RIVAL_SHARE, RIVAL_FIT = 0.7, 0.3
 
 
@@ -52,7 +52,7 @@ def select(output: FinderOutput, limit: int | None) -> Selection:
     chances = solution.meant if query.ranking else solution.fits
     if chances.max() < TRACE and not output.is_there:  # then only the finder can say what comes closest
         return chosen._replace(confidences=chosen.confidences.clip(max=TRACE / 2))
-    if query.parts and not query.ranking:
+    if query.parts and not query.ranking and not expression.count:  # a stated number bounds the set already
         # The parts' scores are calibrated for even odds, so a further match must hold them about as well as the best.
         holds = chances / (solution.objects.probabilities + 1e-9)
         chances = chances * (holds / (holds[chances.argmax()] + 1e-9)).clip(max=1) ** STRICTNESS
@@ -119,7 +119,7 @@ def _of_nodes(output: FinderOutput, presence: float, is_together: bool) -> Selec
         order = np.argsort(-np.where(np.arange(len(fit)) == first, 2, as_member), kind="stable")
     order = order[_separate(boxes[order], scene, SAME_OBJECT)]
     places = np.arange(len(order))
-    is_answer = (fit[order] >= (2 * COUNTED if expression.count else LIKELY)) & (places < (expression.count or np.inf))
+    is_answer = (fit[order] >= (COUNTED_NODE if expression.count else LIKELY)) & (places < (expression.count or np.inf))
     rival = fit[order[1]] if len(order) > 1 and not expression.plural else 0
     has_rival = bool(rival >= max(RIVAL_SHARE * fit[order[0]], RIVAL_FIT))
     nodes = candidates.regions[order], candidates.is_group[order]

@@ -36,6 +36,12 @@ class Solution(NamedTuple):
     supports: dict[int, tuple["Solution", np.ndarray]]  # by chunk: an anchor, and which of its objects each rests on
     lookalikes: Objects | None = None  # where the noun is doubtful: of what it excludes, as spoons for "fork"
     order: np.ndarray | None = None  # for a ranking: the objects that were counted, by its measure
+    truth: float = 1.0  # that the description holds of some object, given that there are objects of each kind it names
+
+    @property
+    def certainty(self) -> float:
+        """The chance of the object that is likeliest to be meant, less the more it has rivals."""
+        return float(self.meant.max() ** 2 / (self.meant.sum() + 1e-9))
 
     def weakest_kind(self) -> float:
         """The chance of the best object of its own kind or of any anchor's, whichever is least."""

@@ -187,13 +187,13 @@ def _lead(own: np.ndarray, is_rival: np.ndarray) -> np.ndarray:
 def rivalry_features(scene: Scene, regions: np.ndarray, logits: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     """(N, K, F) for regions (N, K), best first: signs of a double, a part or a box around several.
 
-    Only those that suppression has kept count as rivals.
+    Only those in view that suppression has kept count as rivals.
     """
-    in_view, (overlap, inside) = _in_view(scene, regions), _overlaps(scene, regions)
-    in_view = (in_view | (overlap > 0)) & is_kept[:, None] | np.eye(regions.shape[1], dtype=bool)
+    (overlap, inside), is_itself = _overlaps(scene, regions), np.eye(regions.shape[1], dtype=bool)
+    in_view = ((_in_view(scene, regions) | (overlap > 0)) & is_kept[:, None]) | is_itself
     chances = sigmoid(logits)[:, None] * in_view
     better = chances * np.tri(regions.shape[1], k=-1, dtype=bool)
-    others = chances * ~np.eye(regions.shape[1], dtype=bool)
+    others = chances * ~is_itself
     contents = others * (inside.swapaxes(1, 2) > 0.7)
     closenesses = overlap, inside**2, inside.swapaxes(1, 2) ** 2
     features = [

@@ -9,6 +9,7 @@ from deixis.language.ranking import Measure
 
 SAME = 0.7  # IoU; nothing is its own anchor
 SLIGHT = 1 / 8  # people do not count a thing with less than this share of another's area beside it
+SLOPE = 0.35  # the further offset that "above" or "left of" needs where two boxes lie a whole size apart the other way
 _BY_SIZE = (Measure.BIGGEST, Measure.SMALLEST, Measure.TALLEST, Measure.SHORTEST, Measure.WIDEST)
 
 
@@ -32,10 +33,10 @@ def relate(relation: Relation, boxes: np.ndarray, anchors: np.ndarray) -> tuple[
     inside = share_inside(boxes, anchors)
     match relation:
         case Relation.LEFT | Relation.RIGHT:
-            truth = sigmoid(10 * (across if relation == Relation.RIGHT else -across) - 1)
+            truth = _is_beyond(across if relation == Relation.RIGHT else -across, down, 0.1)
             closeness = np.sqrt(closeness) / (1 + 0.3 * np.abs(down))
         case Relation.ABOVE | Relation.BELOW:
-            truth = sigmoid(10 * (down if relation == Relation.BELOW else -down))
+            truth = _is_beyond(down if relation == Relation.BELOW else -down, across, 0)
             closeness = np.sqrt(closeness) / (1 + np.abs(across))
         case Relation.IN_FRONT | Relation.BEHIND:
             nearer = (boxes[:, None, 3] - anchors[:, 3]) / reach[..., 1]
@@ -49,6 +50,11 @@ def relate(relation: Relation, boxes: np.ndarray, anchors: np.ndarray) -> tuple[
             truth = np.ones_like(gap)
     truth = truth * (iou(boxes, anchors) < SAME if relation != Relation.TOUCHING else 1)
     return truth, truth * closeness
+
+
+def _is_beyond(along: np.ndarray, aside: np.ndarray, margin: float) -> np.ndarray:
+    """Of two things side by side, one must be plainly higher to be above the other."""
+    return sigmoid(10 * (along - margin - SLOPE * np.abs(aside).clip(max=1)))
 
 
 def is_between(boxes: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from deixis.boxes import area, share_inside
+from deixis.boxes import TINY, area, share_inside
 from deixis.grounding.calibration import sigmoid
 from deixis.grounding.evidence import converted
 from deixis.grounding.solution import Objects, Solution, nth
 from deixis.language import Expression
-from deixis.language.queries import SIDES, Link, Query, Relation, query_of
+from deixis.language.queries import SIDES, Query, Relation, query_of
+from deixis.language.ranking import Measure
 from deixis.recognition import geometry
 from deixis.recognition.recogniser import Recogniser
 from deixis.verification.verifier import Verifier
@@ -17,10 +18,14 @@ from deixis.vision.scene import Scene
 
 FEWEST, UNLIKELY = 6, 0.03  # objects kept for a query, and the probability below which no further one is
 MOST_ANCHORS = 40
+NESTED = 0.85  # the share of a box inside another
 SHARPNESS = 2.0  # on the logits of the objects that are counted, since one that half counts shifts every place
-PULL, SIMILAR = 20, 0.7  # logits for each unit of cosine beyond this
-DOUBTFUL, SURE = 0.1, 0.7
-IMPLIED, MOST_SHIFT = 1.5, 4.0  # logits; see `_with_at_least`
+PULL, SIMILAR = 12, 0.6  # logits for each unit of cosine beyond this
+UNSEEN, DOUBTFUL, SURE = 0.02, 0.1, 0.7
+ALIKE = (
+    0.3  # the share of the best box's chance at which another speaks neither for nor against their being of one kind
+)
+IMPLIED, MOST_SHIFT = 1.0, 4.0  # logits: of an object that the text implies, and the most that a suggested one gains
 
 
 class Solver:
@@ -72,7 +77,7 @@ class Solver:
 
         typical, touches, supports = np.ones(len(fits)), np.ones(len(fits)), {}
         for index, (link, anchor) in enumerate(zip(query.links, anchors, strict=True)):
-            is_true, is_named, supports[anchor.query.chunk] = self._linked(boxes, fits, query.links, anchors, index)
+            is_true, is_named, supports[anchor.query.chunk] = self._linked(boxes, fits, query, anchors, index)
             if link.relation in SIDES:
                 fits, typical = fits * is_true, typical * is_named / (is_true + 1e-6)
             elif link.relation == Relation.TOUCHING:
@@ -80,37 +85,44 @@ class Solver:
             else:
                 typical = typical * is_named
         meant, order = fits * typical, None
-        if query.ranking:
-            places = range(query.ranking.position - 1, query.ranking.position - 1 + count)
-            counted, is_given = (
-                _with_at_least(self._with_their_like(found, fits), max(places.stop, 2), SHARPNESS),
-                self.scene.given_boxes,
-            )
-            any_size = query.ranking.strict & (fits > SURE)  # "the rightmost car" may be a small one
-            meant = counted * geometry.ranked(query.ranking.measure, places, boxes, counted, is_given, any_size)
-            meant = (
-                meant * np.maximum(self._prominence(query, boxes, fits), any_size) * nth(fits, places.start + 1) ** 0.5
-            )
-            order = geometry.in_order(query.ranking.measure, boxes, np.flatnonzero(counted >= 0.5))
-        return Solution(query, found, fits, meant, meant * touches, supports, order=order)
+        truths = [(fits / found.probabilities.clip(min=DOUBTFUL * found.probabilities[0] + TINY)).max()]
+        truths += [
+            x.truth for x, link in zip(anchors, query.links, strict=True) if link.is_spatial and not link.negated
+        ]
+        if ranking := query.ranking:
+            places = range(ranking.position - 1, ranking.position - 1 + count)
+            # Looks say nothing of the parts and relations, so only the chance of the kind rises.
+            likely = fits * self._with_their_like(found, fits) / (found.probabilities + TINY)
+            counted = _counted(likely, places.stop, SHARPNESS)
+            any_size = ranking.strict & (fits > SURE)  # "the rightmost car" may be a small one
+            meant = counted * geometry.ranked(ranking.measure, places, boxes, counted, self.scene.given_boxes, any_size)
+            meant *= np.maximum(self._prominence(ranking.measure, boxes, fits), any_size)
+            meant *= nth(likely, ranking.position) ** 0.5
+            order = geometry.in_order(ranking.measure, boxes, np.flatnonzero(counted >= 0.5))
+            truths.append((nth(likely, ranking.position) / (likely.max() + TINY)) ** 2)  # a fifth needs five
+        return Solution(query, found, fits, meant, meant * touches, supports, order=order, truth=float(min(truths)))
 
     def _with_their_like(self, found: Objects, fits: np.ndarray) -> np.ndarray:
-        """Whoever counts things in a row also counts a doubtful one that looks like a sure one beside it."""
+        """Each object's chance to be of the kind. Whoever counts things also counts those that look like a sure one."""
         spaces = [converted(self.scene)[0][found.regions]]
         spaces += [self.verifier.scene_scores(self.scene).vectors[1:][found.regions]] if self.verifier else []
         likeness = np.mean([np.einsum("id,jd->ij", each, each) for each in spaces], axis=0)
-        inside, sureness = share_inside(found.boxes, found.boxes), fits / (fits.max() + 1e-9)
+        inside, sureness = share_inside(found.boxes, found.boxes), fits / (fits.max() + TINY)
         is_apart, sureness = np.maximum(inside, inside.T) < 0.5, sureness * (sureness > 0.5)
         covered = (~is_apart * (fits > fits[:, None]) * sureness).max(axis=1)
         pull = PULL * ((likeness - SIMILAR).clip(0) * is_apart * sureness).max(axis=1) * (1 - covered)
-        # Looks say nothing of the parts and relations, so only the chance of the kind rises.
-        return fits * sigmoid(_logits(found.probabilities) + pull) / (found.probabilities + 1e-9)
+        chances = sigmoid(_logits(found.probabilities) + pull)
+        if not self.scene.given_boxes or len(chances) < len(self.scene):
+            return chances
+        # A caller's boxes often come from a detector of one kind. They do here, unless some box is far behind the best.
+        are_alike = sigmoid(np.log(chances / (ALIKE * chances.max() + TINY) + TINY).sum() + np.log(ALIKE))
+        return chances + are_alike * (chances.max() - chances)
 
     def _linked(
-        self, boxes: np.ndarray, fits: np.ndarray, links: tuple[Link, ...], anchors: list[Solution], index: int
+        self, boxes: np.ndarray, fits: np.ndarray, query: Query, anchors: list[Solution], index: int
     ) -> tuple[np.ndarray, np.ndarray, tuple[Solution, np.ndarray]]:
         """For each box: that the link is true, that a person would name it, and which anchor it rests on."""
-        link, (others, chances) = links[index], self._as_anchors(anchors[index])
+        links, link, (others, chances) = query.links, query.links[index], self._as_anchors(anchors[index])
         if link.relation == Relation.BETWEEN:
             partners = [at for at, each in enumerate(links) if each.relation == Relation.BETWEEN and at != index]
             far, far_chances = self._as_anchors(anchors[partners[0] if partners else index])
@@ -119,11 +131,13 @@ class Solver:
             spans = geometry.distances(boxes, others[[chances.argmax()]])[:, 0]
             lead = (spans[:, None] - spans) * (1 if link.relation == Relation.NEAREST else -1)
             is_apart = geometry.relate(Relation.NEAR, boxes, others)[0][:, chances.argmax()]
-            ahead = geometry.rivals(boxes, _with_at_least(fits, 2) * is_apart, self.scene.given_boxes, False)
+            ahead = geometry.rivals(boxes, _counted(fits, 1) * is_apart, self.scene.given_boxes, False)
             is_first = is_apart * (1 - ahead * sigmoid(100 * lead)).prod(axis=1)
             truth = named = is_first[:, None] * (np.arange(len(others)) == chances.argmax())
         else:
             truth, named = geometry.relate(link.relation, boxes, others)
+        if link.relation in SIDES and link.anchor.kind == query.kind:  # a second box of a cup is not left of that cup
+            chances = chances * (np.maximum(share_inside(boxes, others), share_inside(others, boxes).T) < NESTED)
         is_true, is_named = (1 - (1 - each * chances).prod(axis=1) for each in (truth, named))
         support = anchors[index], np.argsort(-anchors[index].joint, kind="stable")[(named * chances).argmax(axis=1)]
         return (1 - is_true, 1 - is_true, support) if link.negated else (is_true, is_named, support)
@@ -131,13 +145,12 @@ class Solver:
     def _as_anchors(self, anchor: Solution) -> tuple[np.ndarray, np.ndarray]:
         """The text says that its anchor is there, so the likeliest one is trusted beyond its own score."""
         best = np.argsort(-anchor.joint, kind="stable")[:MOST_ANCHORS]
-        chances = _with_at_least(anchor.joint[best] / max(anchor.joint.max(), 0.02) * 0.9, 1)
+        chances = 0.9 * anchor.joint[best] / max(anchor.joint.max(), UNSEEN)
         return self._in_proportion(anchor.objects.boxes[best]), chances
 
-    def _prominence(self, query: Query, boxes: np.ndarray, fits: np.ndarray) -> np.ndarray | float:
+    def _prominence(self, measure: Measure, boxes: np.ndarray, fits: np.ndarray) -> np.ndarray | float:
         """Nobody means a speck in the distance by "the man on the left"."""
-        assert query.ranking
-        if self.scene.given_boxes or query.ranking.measure in ("smallest", "shortest", "farthest"):
+        if self.scene.given_boxes or measure in ("smallest", "shortest", "farthest"):
             return 1.0
         size = np.log(area(boxes) + 1e-9)
         return sigmoid(2.5 * (size - size[(fits * np.exp(size / 4)).argmax()] - np.log(geometry.SLIGHT)))
@@ -150,8 +163,8 @@ def _logits(probabilities: np.ndarray) -> np.ndarray:
     return np.log(probabilities + 1e-9) - np.log1p(-probabilities.clip(max=0.999))
 
 
-def _with_at_least(probabilities: np.ndarray, count: int, sharpness: float = 1) -> np.ndarray:
-    """The chance that each object is counted, given a text which implies that there are so many."""
+def _counted(probabilities: np.ndarray, count: int, sharpness: float = 1) -> np.ndarray:
+    """The chance that each object is counted, given a text which needs so many and suggests at least two."""
     logits = _logits(probabilities)
-    needed = IMPLIED - np.sort(logits)[-min(count, len(logits))]
-    return sigmoid(sharpness * (logits + np.clip(needed, 0, MOST_SHIFT)))
+    shifts = IMPLIED - np.sort(logits)[::-1].take([count - 1, 1], mode="clip")
+    return sigmoid(sharpness * (logits + max(0, shifts[0], min(shifts[1], MOST_SHIFT))))
