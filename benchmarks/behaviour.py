@@ -2,8 +2,10 @@
 
 import argparse
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from common import print_table, setting
@@ -14,8 +16,12 @@ from probes import annotated, captioned, composed, cutouts
 from deixis.boxes import iou
 from deixis.datasets.coco import instances_in
 from deixis.datasets.files import read_json
-from deixis.evaluation.scores import share
+from deixis.evaluation.expression_types import kinds
+from deixis.evaluation.outcomes import run_examples
+from deixis.evaluation.scores import share, share_of
+from deixis.grounding.stages import run_stages
 from deixis.progress import track
+from deixis.reasoning import Reasoner
 from deixis.storage import cache_folder
 from deixis.vision.box_sources import KnownBoxes
 from deixis.vision.scene_cache import StoredScene
@@ -64,6 +70,25 @@ def hits(model, picture, boxes):
     return right
 
 
+def without_steps(run, batch, order):
+    """The finder's stages as a network without steps runs them."""
+    return run_stages(lambda stage, state: run(stage, state) | {"step_ends": state["step_ends"][:, :0]}, batch, order)
+
+
+def gain_from_steps(data):
+    """Each part is switched off at inference only. Nothing is trained again without it."""
+    outcomes = run_examples(data.model, data.refcoco)
+    rows = [each.example for each in outcomes if each.expression and "another object" in kinds(each.expression)]
+    no_steps = patch("deixis.grounding.inference.run_stages", without_steps)
+    no_solver = patch.object(Reasoner, "solve", lambda _, scene, expressions: [None] * len(expressions))
+    settings = {"nothing": [], "steps": [no_steps], "solver": [no_solver], "steps and solver": [no_steps, no_solver]}
+    for name, patches in settings.items():
+        with ExitStack() as stack:
+            for each in patches:
+                stack.enter_context(each)
+            yield name, len(rows), share_of(run_examples(data.model, rows), lambda each: each.is_right)
+
+
 def main():
     data = setting(argparse.ArgumentParser(description=__doc__))
     FOLDER.mkdir(parents=True, exist_ok=True)
@@ -83,6 +108,7 @@ def main():
         for key, columns in sorted(results.items())
     ]
     print_table("Probes, % right", ["probe", "pictures", "n", *SETTINGS], rows)
+    print_table("Val's phrases that name another object", ["switched off", "n", "% right"], [*gain_from_steps(data)])
 
 
 if __name__ == "__main__":
