@@ -130,7 +130,7 @@ def _voted(scene: Scene, regions: np.ndarray, merits: np.ndarray, kept: np.ndarr
         return boxes[kept]
     weights = np.where(iou(boxes[kept], boxes) > MAX_IOU, np.exp(merits - merits[kept, None]), 0)
     weights[np.arange(len(kept)), kept] = 1  # even if it has no area
-    return np.einsum("kn,nd->kd", weights / weights.sum(axis=1, keepdims=True), boxes)
+    return np.einsum("kn,nd->kd", weights / weights.sum(axis=1, keepdims=True), boxes).clip(0, 1)
 
 
 def _objects(

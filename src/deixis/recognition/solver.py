@@ -22,9 +22,7 @@ NESTED = 0.85  # the share of a box inside another
 SHARPNESS = 2.0  # on the logits of the objects that are counted, since one that half counts shifts every place
 PULL, SIMILAR = 12, 0.6  # logits for each unit of cosine beyond this
 UNSEEN, DOUBTFUL, SURE = 0.02, 0.1, 0.7
-ALIKE = (
-    0.3  # the share of the best box's chance at which another speaks neither for nor against their being of one kind
-)
+ALIKE = 0.3  # a box with less than this share of the best one's chance suggests that they differ in kind
 IMPLIED, MOST_SHIFT = 1.0, 4.0  # logits: of an object that the text implies, and the most that a suggested one gains
 
 
@@ -86,9 +84,7 @@ class Solver:
                 typical = typical * is_named
         meant, order = fits * typical, None
         truths = [(fits / found.probabilities.clip(min=DOUBTFUL * found.probabilities[0] + TINY)).max()]
-        truths += [
-            x.truth for x, link in zip(anchors, query.links, strict=True) if link.is_spatial and not link.negated
-        ]
+        truths += [supports[x.anchor.chunk][0].truth for x in query.links if x.is_spatial and not x.negated]
         if ranking := query.ranking:
             places = range(ranking.position - 1, ranking.position - 1 + count)
             # Looks say nothing of the parts and relations, so only the chance of the kind rises.
