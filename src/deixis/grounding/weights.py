@@ -20,6 +20,7 @@ from deixis.grounding.stages import STAGES
 from deixis.integrity import are_sound, check_files, checksums_of_trained, damaged
 from deixis.storage import SHIPPED, replacing
 from deixis.versions import check_version
+from deixis.vision.palette import Palette
 
 FORMAT = 2
 DEFAULT = SHIPPED / "finder"
@@ -52,6 +53,8 @@ class Weights:
     """The embeddings of terms that fine-tuning taught."""
     taught_nouns: tuple[str, ...] | None = None
     """The class names that the user's rows taught the finder. None in weights that know nothing of the recogniser."""
+    palette: Palette | None = None
+    """The colours of the user's pictures, if the model sees them as grey."""
 
     @property
     def uses_recogniser(self) -> bool:
@@ -74,7 +77,7 @@ class Weights:
         with replacing(self.folder / GLOSSARY) as scratch:
             scratch.write_bytes(safetensors.numpy.save(self.glossary))
         card = {"format": FORMAT, "settings": self.settings} | listed(self.network.groups)
-        card["taught_nouns"] = self.taught_nouns
+        card |= {"taught_nouns": self.taught_nouns, "palette": self.palette and asdict(self.palette)}
         card |= {"calibration": asdict(self.calibration), "checksums": checksums_of_trained(self.folder, TRAINED)}
         with replacing(self.folder / CARD) as scratch:
             scratch.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
@@ -95,9 +98,9 @@ class Weights:
                 raise damaged(folder / GLOSSARY)
             is_shipped = filecmp.cmp(folder / TENSORS, DEFAULT / TENSORS)  # or a prepared copy of them
             nouns = () if is_shipped else card.get("taught_nouns")
-            return cls(
-                folder, card["settings"], calibration, glossary, None if nouns is None else tuple(map(str, nouns))
-            )
+            taught = None if nouns is None else tuple(map(str, nouns))
+            palette = Palette.from_json(card["palette"]) if card.get("palette") else None
+            return cls(folder, card["settings"], calibration, glossary, taught, palette)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise DeixisError(
                 f"{folder}: has no readable {CARD} and {GLOSSARY}; "
