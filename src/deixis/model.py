@@ -128,7 +128,7 @@ class Model:
             eye = pool.submit(ImageEncoder, self.backbone, runtime, quality, second, tiled)
             network = pool.submit(_network, weights)
             self.text_tower = TextTower(self.backbone, runtime)
-        self.eye = eye.result()
+        self.eye = eye.result().with_palette(weights.palette)
         self._label_embeddings = np.load(self.backbone / "labels.npy")
         labels = dict(zip(LABELS, self._label_embeddings, strict=True))
         self.expression_encoder = ExpressionEncoder(self.text_tower, labels, weights.glossary)

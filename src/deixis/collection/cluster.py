@@ -28,6 +28,7 @@ from deixis.storage import fingerprint
 from deixis.verification.weights import CARD, verifier_folder
 from deixis.vision.image_encoder import ImageEncoder, Quality
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Work = Callable[[Model, Sequence[File]], Iterable[Result]]
 
@@ -53,7 +54,7 @@ def run(work: Work[Result], model: Model, files: Sequence[File], *, ray: str | N
 
 
 def on_threads(
-    work: Callable[[Model, Iterable[File]], Generator[Result, None, None]], model: Model, files: Sequence[File]
+    work: Callable[[Model, Iterable[Item]], Generator[Result, None, None]], model: Model, files: Sequence[Item]
 ) -> Iterator[Result]:
     """One photo on each core, since all cores on one photo would leave most idle between the backbone's runs.
 
@@ -68,6 +69,7 @@ def on_threads(
     if second:
         second.preload()  # or each thread might open a copy of its own
     single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second, model.eye.tiled)
+    single_threaded.eye = single_threaded.eye.with_palette(model.eye.palette)
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
         threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))

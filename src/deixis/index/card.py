@@ -28,7 +28,12 @@ def current_card() -> dict[str, Any]:
 
 
 def described(encoder: ImageEncoder) -> dict[str, Any]:
-    return {"scenes": encoder.fingerprint, "quality": encoder.quality} | listed(encoder.groups)
+    made = {"scenes": encoder.fingerprint, "quality": encoder.quality, "palette": _palette_of(encoder)}
+    return made | listed(encoder.groups)
+
+
+def _palette_of(encoder: ImageEncoder) -> str | None:
+    return fingerprint(encoder.palette) if encoder.palette else None
 
 
 def additions_in(schema: "pa.Schema") -> dict[str, Any]:
@@ -44,6 +49,8 @@ class SceneKind:
     quality: Quality
     groups: tuple[FeatureGroup, ...]
     fingerprint: str
+    palette: str | None = None
+    """The fingerprint of the one that fine-tuning learned. A model with another sees the photos again."""
 
     @property
     def has_second_encoder(self) -> bool:
@@ -55,7 +62,7 @@ class SceneKind:
         return f"run `deixis index FOLDER --quality {'high' if self.quality == 'high' else 'standard'}`"
 
     def is_made_by(self, encoder: ImageEncoder) -> bool:
-        return (self.quality, self.groups) == (encoder.quality, encoder.groups)
+        return (self.quality, self.groups, self.palette) == (encoder.quality, encoder.groups, _palette_of(encoder))
 
     def is_improved_by(self, encoder: ImageEncoder) -> bool:
         loses_nothing = set(self.groups) <= set(encoder.groups) and PATCHES[self.quality] <= PATCHES[encoder.quality]
@@ -75,7 +82,7 @@ class Card:
     def kinds(self) -> list[SceneKind]:
         """The first, then one for each upgrade. A row's `generation` says which its scene is of."""
         each_made = (self.fields, *self.fields.get("upgrades", ()))
-        return [SceneKind(made["quality"], groups_in(made), made["scenes"]) for made in each_made]
+        return [SceneKind(made["quality"], groups_in(made), made["scenes"], made.get("palette")) for made in each_made]
 
     @property
     def kind(self) -> SceneKind:

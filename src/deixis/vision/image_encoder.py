@@ -23,6 +23,7 @@ from deixis.storage import SHIPPED, fingerprint
 from deixis.vision import tiles
 from deixis.vision.blankness import is_blank
 from deixis.vision.given_boxes import GivenBoxes, checked_boxes
+from deixis.vision.palette import Palette, with_colours_of
 from deixis.vision.scene import Scene
 
 Quality = Literal["fast", "standard", "high"]
@@ -42,6 +43,8 @@ def scene_fingerprint() -> str:
 
 
 class ImageEncoder:
+    palette: Palette | None = None
+
     def __init__(
         self, backbone: Path, runtime: Runtime, quality: Quality, second: Siglip2 | None = None, tiled: bool = False
     ) -> None:
@@ -55,12 +58,20 @@ class ImageEncoder:
         self.fingerprint = scene_fingerprint()
         if second:
             self.fingerprint = fingerprint(self.fingerprint, siglip2.FINGERPRINT, SECOND_RECIPE, tiled)
+        if self.palette:
+            self.fingerprint = fingerprint(self.fingerprint, self.palette)
 
     def like(self, quality: Quality, second: Siglip2 | None, tiled: bool) -> Self:
         """One that makes another kind of scene with the same backbone, which is not loaded again."""
         other = copy(self)
         other._choose(quality, second, tiled)
         return other
+
+    def with_palette(self, palette: Palette | None) -> Self:
+        """One that sees pictures in these colours as grey."""
+        other = copy(self)
+        other.palette = palette
+        return other.like(self.quality, self.second, self.tiled)
 
     def see(self, source: PhotoSource, *, boxes: GivenBoxes | None = None, channels: Channels = "rgb") -> Scene:
         return self.encode(self.prepare(source, channels=channels), boxes=boxes, progress=True)
@@ -76,6 +87,9 @@ class ImageEncoder:
         )
 
     def encode(self, photo: PreparedPhoto, *, boxes: GivenBoxes | None = None, progress: bool = False) -> Scene:
+        if self.palette and self.palette.fits(photo.decoded):
+            grey = self.with_palette(None).encode(self.palette.in_grey(photo), boxes=boxes, progress=progress)
+            return replace(with_colours_of(photo, grey), fingerprint=self.fingerprint)
         frame = np.array([photo.width, photo.height] * 2)
         xyxy = None if boxes is None else checked_boxes(boxes, frame)
         predictions = self._tower.predict(photo.image)
