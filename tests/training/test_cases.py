@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from deixis.datasets.coco import AnnotatedPhoto
 from deixis.datasets.negatives import negatives_for
 from deixis.language import parse
 from deixis.training.data.cases import Case, Layout
+from deixis.training.data.mixture import DataMixture
+from deixis.training.settings import MIX
 from deixis.training.synthetic.box_expressions import ExpressionGenerator
 from deixis.training.synthetic.caption_expressions import from_captions
 from deixis.training.synthetic.collage import side_by_side
@@ -51,6 +54,22 @@ def test_a_synthetic_scene_puts_real_regions_on_the_new_boxes(coffee, things, ov
         cups = [own for own, label in zip(scene.xyxy, scene.labels, strict=True) if label in {"cup", "mug"}]
         assert max(overlap(box, own) for own in cups) > 0.8
     assert bank.layout(wanted, ("zebra", "zebra"), np.random.default_rng(0)) is None
+
+
+def test_borrowed_regions_teach_places_but_no_appearance(model, astronaut, things):
+    spatial = ["person on the left", "the biggest person", "second from right", "the person next to the orange"]
+    appearance = ["red shirt", "left woman", "person sitting", "the person on the left light brown", "person in a hat"]
+    appearance += ["the person left of the peeled orange", "the person by the window", "person without glasses"]
+    size, boxes = (astronaut.width, astronaut.height), (things["woman"], things["helmet"])
+    photo = AnnotatedPhoto(size=size, boxes=np.array(boxes), categories=("person", "orange"))
+    real = Example(
+        id="0", dataset="own", image=Path("a.jpg"), text="red shirt", boxes=boxes[:1], image_id="real", size=size
+    )
+    rows = [real, *(replace(real, image=None, image_id="lost", text=text) for text in spatial + appearance)]
+    mixture = DataMixture(rows, {real.image: lambda: astronaut}, {"real": photo, "lost": photo}, model.eye, seed=0)
+    cases = mixture.cases(dict.fromkeys(MIX, 0) | {"rows without photos": 1})
+    assert {case.text for case in cases["rows without photos"]} == set(spatial)
+    assert [case.text for case in cases["rows"]] == ["red shirt"]
 
 
 def test_photos_side_by_side_keep_the_texts_that_tell_them_apart(coffee, astronaut, things, overlap):

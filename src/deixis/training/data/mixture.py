@@ -17,7 +17,7 @@ from deixis.training.data.cases import Case, Layout, SceneSource
 from deixis.training.synthetic.box_expressions import ExpressionGenerator, detected_layout
 from deixis.training.synthetic.caption_expressions import absent_phrases, from_captions
 from deixis.training.synthetic.collage import side_by_side
-from deixis.training.synthetic.synthetic_scenes import BANK_PHOTOS, ObjectBank
+from deixis.training.synthetic.synthetic_scenes import BANK_PHOTOS, ObjectBank, spatial_rows
 from deixis.vision.image_encoder import ImageEncoder
 
 SYNTHETIC_SCENES = 2  # scenes for each missing photo
@@ -74,10 +74,11 @@ class DataMixture:
         cases = {name: [self._photographed(example) for example in examples] for name, examples in sources.items()}
         bank = ObjectBank(self.layouts.values() if mix["rows without photos"] or mix["generated"] else ())
         rounds = [self._synthetic_layouts(bank) for _ in range(SYNTHETIC_SCENES)]
+        spatial = spatial_rows(self.without_photos, self.annotations) if mix["rows without photos"] else []
         cases["rows without photos"] = [
             case_of(row, layout.scene, layout)
             for synthetic in rounds
-            for row in self.without_photos
+            for row in spatial
             if (layout := synthetic.get(row.image_id))
         ]
         cases["generated"] = list(self._generated(bank, rounds[0])) if mix["generated"] else []

@@ -5,7 +5,7 @@ shape, parts and near misses included, so that the finder meets the same clutter
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,6 +13,12 @@ from itertools import islice
 import numpy as np
 
 from deixis.boxes import area, centred_to_corners, iou, share_inside
+from deixis.datasets import Example
+from deixis.datasets.coco import AnnotatedPhoto
+from deixis.datasets.negatives import noun_categories
+from deixis.language import Expression, lexicon, parse_each
+from deixis.language.parts import AGES_AND_SEXES, PartKind, parts_of
+from deixis.language.plurals import singular_of
 from deixis.training.data.cases import Layout
 from deixis.training.synthetic.collage import Piece, collage, piece_of
 from deixis.vision.scene import Scene
@@ -22,6 +28,7 @@ BACKGROUND_REGIONS = 16
 MAX_OBJECTS = 24
 SIMILAR_CUTOUTS = 12
 BANK_PHOTOS = 2500  # their regions stay in memory
+APPEARANCE = frozenset().union(lexicon.COLOURS, lexicon.CLOTHES, AGES_AND_SEXES)  # wherever in a text they stand
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,25 @@ class Cutout:
     box: np.ndarray
     regions: Piece
     background: Piece  # the regions of its scene that belong to no annotated object
+
+
+def spatial_rows(rows: Sequence[Example], annotations: Mapping[str, AnnotatedPhoto]) -> list[Example]:
+    """The rows that stay true of borrowed regions: they name only annotated things, and their places and sizes.
+
+    Any other would teach "red shirt" with a random shirt, or "woman" with a random person.
+    """
+    expressions, categories = parse_each(row.text for row in rows), noun_categories(rows, annotations)
+
+    def is_spatial(expression: Expression, photo: AnnotatedPhoto) -> bool:
+        nouns = (expression.noun(at) for at, chunk in enumerate(expression.chunks) if not chunk.is_place)
+        named = {categories.get(noun) or categories.get(singular_of(noun)) for noun in nouns if noun}
+        named |= APPEARANCE.intersection(expression.words)  # "orange" and "tie" may be annotated things
+        return named <= {*photo.categories} and all(
+            part.kind in (PartKind.NOUN, PartKind.ANCHOR) and part.phrase == part.noun for part in parts_of(expression)
+        )
+
+    known = (row for row in rows if row.text in expressions and row.image_id in annotations)
+    return [row for row in known if is_spatial(expressions[row.text], annotations[row.image_id])]
 
 
 def _shape(boxes: np.ndarray) -> np.ndarray:
