@@ -15,11 +15,11 @@ from deixis.grounding.calibration import Calibration
 from deixis.grounding.weights import DEFAULT, TENSORS, Weights
 from deixis.model import load
 from deixis.networks.heads import restore
-from deixis.progress import tell, track
+from deixis.progress import tell
 from deixis.runtime import Runtime
 from deixis.training.calibrating import calibrate
 from deixis.training.class_names import better_taught
-from deixis.training.data.batches import BatchBuilder, sample_cases
+from deixis.training.data.batches import BatchBuilder, CachingBatchBuilder, sample_cases
 from deixis.training.data.cases import Case
 from deixis.training.data.mixture import DataMixture
 from deixis.training.data.splits import without_categories
@@ -33,6 +33,8 @@ from deixis.training.synthetic.collage import erased
 from deixis.training.synthetic.rehearsal import rehearsals
 from deixis.training.verification.fine_tuning import copy_verifier, exempt_refuted_words
 from deixis.verification.weights import verifier_folder
+
+SMALL_RUN = 10_000  # cases, whose candidates fit in memory
 
 
 def train_finder(
@@ -53,9 +55,9 @@ def train_finder(
     settings, val = data.adapted(settings), data.val
 
     with claimed(out, settings, data.fingerprint) if processes.is_main_process else nullcontext():
-        share = slice(processes.process_index, None, processes.num_processes)
-        for scene in track(list(data.scenes.values())[share], "Seeing photos"):
-            scene()
+        earlier_scenes = data.scenes_of(val)
+        data.adopt_palette()
+        data.see_photos(slice(processes.process_index, None, processes.num_processes))
         processes.wait_for_everyone()
         weights = _train(data, start, settings, runtime, processes, out)
         if not processes.is_main_process:
@@ -78,10 +80,10 @@ def train_finder(
                 load(out, threads=threads, quality="fast"), val, scenes, data.examples, data.annotations
             )
             replace(weights, calibration=calibration).save(data.trained_photos)
-        folders = ({"before": start.folder} if start else {}) | {"after": out}
+        stages = ({"before": (start.folder, earlier_scenes)} if start else {}) | {"after": (out, scenes)}
         return {
-            when: summarise(run_examples(load(folder, threads=threads), val, scenes=scenes))
-            for when, folder in folders.items()
+            when: summarise(run_examples(load(folder, threads=threads), val, scenes=own))
+            for when, (folder, own) in stages.items()
         }
 
 
@@ -104,7 +106,8 @@ def _train(
             tell(f"New terms: {', '.join(learned)}")
     tell("Cases: " + ", ".join(f"{len(source):,} {name}" for name, source in cases.items() if source))
     drawn = sample_cases(cases, settings, rng)
-    builder = BatchBuilder((case.text for case in drawn), tower, glossary, settings.network.nodes)
+    building = CachingBatchBuilder if len(drawn) <= SMALL_RUN else BatchBuilder
+    builder = building((case.text for case in drawn), tower, glossary, settings.network.nodes)
     batches = builder.batches(drawn, settings.batch, rng)
 
     if start:
@@ -117,4 +120,4 @@ def _train(
         if settings.network.is_exported:
             export_finder(finder, builder.candidates(batches[0][0]), out)
     calibration, taught = (start.calibration, start.taught_nouns) if start else (Calibration(), None)
-    return Weights(out, asdict(settings), calibration, glossary, taught)
+    return Weights(out, asdict(settings), calibration, glossary, taught, data.encoder.palette)

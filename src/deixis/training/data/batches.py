@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from more_itertools import chunked, map_reduce
 
-from deixis.encoders.groups import BASE_GROUPS
+from deixis.encoders.groups import PRECOMPUTED
 from deixis.encoders.owlvit.text_tower import TextTower
 from deixis.errors import DeixisError
 from deixis.grounding.batch import collate
@@ -74,7 +74,7 @@ class BatchBuilder:
 
 
 class CachingBatchBuilder(BatchBuilder):
-    """Keeps each case's candidates, without the scene's other regions, for many runs on the same cases."""
+    """Keeps each case's candidates, without the scene's other regions, for cases that are shown many times."""
 
     def __init__(
         self, texts: Iterable[str], tower: TextTower, glossary: Mapping[str, np.ndarray], nodes: Nodes
@@ -86,7 +86,7 @@ class CachingBatchBuilder(BatchBuilder):
         if id(case) in self._kept:
             return self._kept[id(case)][1]
         candidates = super().candidates(case)
-        if len(self._kept) < MAX_CACHED and candidates.scene.groups == BASE_GROUPS:
+        if len(self._kept) < MAX_CACHED and all(group.name != PRECOMPUTED for group in candidates.scene.groups):
             scene = collage([piece_of(candidates.scene, candidates.regions)])
             self._kept[id(case)] = case, replace(candidates, scene=scene, regions=np.arange(len(scene)))
         return candidates

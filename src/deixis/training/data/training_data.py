@@ -1,9 +1,10 @@
 """What a run learns from and is judged on, read and checked before any work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from deixis.collection.cluster import on_threads
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto, read_instances
 from deixis.datasets.instances import ground_truth, instances_for_training
@@ -15,12 +16,16 @@ from deixis.evaluation.box_settings import NEED_INSTANCES, scenes_for
 from deixis.evaluation.precomputed import checked_feature_width, scenes_with_features
 from deixis.evaluation.run import report_overlap
 from deixis.grounding.weights import TENSORS, Weights
+from deixis.model import Model
+from deixis.progress import tell, track
 from deixis.runtime import Runtime
 from deixis.storage import fingerprint
 from deixis.training.data.splits import split_examples, without_photos
+from deixis.training.palette import learn_palette
 from deixis.training.settings import Settings
 from deixis.verification.weights import has_verifier
 from deixis.vision.image_encoder import ImageEncoder, scene_fingerprint
+from deixis.vision.scene import Scene
 from deixis.vision.scene_cache import StoredScene
 
 REAL = ("rows", "phrases")
@@ -44,7 +49,7 @@ class Run:
 
 class TrainingData:
     def __init__(self, run: Run, settings: Settings, runtime: Runtime, start: Weights | None = None) -> None:
-        self.run = run
+        self.run, self._start, self._runtime = run, start, runtime
         if run.features and run.boxes != "detected":
             raise DeixisError("--features: bring their own boxes; leave out --boxes.")
         self._feature_width = checked_feature_width(run.features, start)
@@ -57,7 +62,8 @@ class TrainingData:
         self.backbone = prepared(runtime.precision, start.folder if start else None)
         # The finder does not read the second encoder. Fine-tuning does, to learn which words it misjudges.
         second = Siglip2(runtime, start.folder) if start and has_verifier(start.folder) else None
-        self.encoder = ImageEncoder(self.backbone, runtime, "standard" if second else "fast", second)
+        encoder = ImageEncoder(self.backbone, runtime, "standard" if second else "fast", second)
+        self.encoder = encoder.with_palette(start.palette if start else None)
         self.scenes = self.scenes_of(examples)
         self.examples, self.val = split_examples(examples, val, self.scenes, settings.hold_back)
         if not self.examples:
@@ -67,8 +73,25 @@ class TrainingData:
         report_overlap(self.val, self.trained_photos, self.scenes)
         rows = [(each.id, each.text, each.boxes) for each in self.examples]
         parts = [scene_fingerprint(), rows, sorted(photos), len(self.annotations), start and start.folder / TENSORS]
-        own_regions = run.boxes == "detected" and not run.features
-        self.fingerprint = fingerprint(*parts, *(() if own_regions else (run.boxes, str(run.features))))
+        self._has_own_regions = run.boxes == "detected" and not run.features
+        self.fingerprint = fingerprint(*parts, *(() if self._has_own_regions else (run.boxes, str(run.features))))
+
+    def adopt_palette(self) -> None:
+        """From here on, scenes are of the photos in grey, if fine-tuning finds that better."""
+        if self._start and not self.run.features and (palette := learn_palette(self.examples, self.encoder)):
+            tell(f"Pictures in the colours from {palette.colours[0]} to {palette.colours[-1]} will be seen as grey.")
+            self.encoder = self.encoder.with_palette(palette)
+            self.scenes = self.scenes_of([*self.examples, *self.val])
+
+    def see_photos(self, share: slice) -> None:
+        """Fills the cache. A source of boxes may not be safe to call from several threads."""
+        photos = list(self.scenes)[share]
+        seen: Iterable[Scene] = (self.scenes[photo]() for photo in photos)
+        if self._start and self._has_own_regions:
+            model = Model(replace(self._start, palette=self.encoder.palette), self._runtime, None)
+            seen = on_threads(_stored, model, photos)
+        for _ in track(seen, "Seeing photos", len(photos)):
+            pass
 
     def adapted(self, settings: Settings) -> Settings:
         """Scenes that training makes up have no precomputed features, so with those only real rows are shown."""
@@ -83,6 +106,10 @@ class TrainingData:
             others = [each for each in examples if each.image_id not in self._instances]
             known = ground_truth((*self.run.data, *self.run.val), others) | self._instances
         return scenes_for(self.encoder, examples, boxes, known)
+
+
+def _stored(model: Model, photos: Iterable[Path]) -> Generator[Scene, None, None]:
+    return (StoredScene(model.eye, photo)() for photo in photos)
 
 
 def _val_rows(run: Run) -> list[Example]:
