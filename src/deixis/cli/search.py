@@ -11,8 +11,7 @@ from typer import Argument, Exit, Option
 
 import deixis
 from deixis.cli.index import IndexLocation
-from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Threads
-from deixis.errors import DeixisError
+from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Threads, box_corners
 
 if TYPE_CHECKING:
     from deixis.index.hit import Hit
@@ -44,7 +43,7 @@ def search(
     from deixis.progress import tell
     from deixis.storage import Guard, among
 
-    corners, place = None if box is None else _corners(box), location or default_index()
+    corners, place = box_corners(box), location or default_index()
     load: Callable[[], deixis.Model] = partial(deixis.load, model, threads=threads, device=device)
     if Path(place).expanduser().is_dir():  # or else the error should come before any download
         load = ThreadPoolExecutor(1).submit(load).result  # while LanceDB is imported, which takes longer
@@ -62,14 +61,6 @@ def search(
         contact_sheet.save_crops(hits, crops, guard)
     if draw:
         contact_sheet.save_sheet(hits, draw, guard)
-
-
-def _corners(box: str) -> list[float]:
-    try:
-        x1, y1, x2, y2 = map(float, box.split(","))
-    except ValueError:
-        raise DeixisError(f"--box is {box!r}; give X1,Y1,X2,Y2 in pixels, such as 40,10,200,180.") from None
-    return [x1, y1, x2, y2]
 
 
 def _lines(hit: "Hit") -> Iterator[str]:

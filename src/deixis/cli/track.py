@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 import deixis
-from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Quality, Threads
-from deixis.errors import DeixisError
+from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Quality, Threads, box_corners
 
 if TYPE_CHECKING:
     from deixis.tracking.results import TrackedFrame, TrackedMatch
@@ -41,8 +40,7 @@ def track(
     from deixis.tracking.output import TrackFiles
     from deixis.tracking.run import Request
 
-    limit, corners = None if every else 1, None if box is None else _corners(box)
-    request = Request(video, text, limit, corners, min_confidence, masks)
+    request = Request(video, text, None if every else 1, box_corners(box), min_confidence, masks)
     files = TrackFiles(video, out, format, draw, Guard(overwrite, {"the video itself": among([video])}))
     files.check()
     with open_video(video) as opened:
@@ -55,13 +53,6 @@ def track(
         if not seen and not as_json:
             print(f"{' '.join((text or 'the box').split())}: not there")
     raise Exit(0 if seen else 1)
-
-
-def _corners(box: str) -> list[float]:
-    try:
-        return [float(each) for each in box.strip("[]() ").split(",")]
-    except ValueError:
-        raise DeixisError(f"--box is {box!r}; give X1,Y1,X2,Y2 in pixels, such as 120,40,300,420.") from None
 
 
 def _printed(frames: Iterable["TrackedFrame"], as_json: bool, seen: Counter[int]) -> Iterator["TrackedFrame"]:
