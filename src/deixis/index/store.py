@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from filelock import FileLock, Timeout
-from lancedb.index import BTree, IvfSq
+from lancedb.index import BTree, IvfRq
 from lancedb.table import CompactionOptions, Table
 
 from deixis.collection.encoding import MediaItem
@@ -47,8 +47,10 @@ CACHE_BYTES = 16 << 20  # LanceDB's own caches would grow to gigabytes
 KEYS_PER_QUERY = 4096
 SCENES_PER_READ = 64
 MAX_SCENES_IN_MEMORY = 1_000_000
-VECTOR_INDEX = IvfSq(distance_type="dot", num_partitions=256, sample_rate=64, max_iterations=10)
-PROBED_PARTITIONS = 64
+# A text lies far from all clusters of photos, so its matches are in many of them. A search therefore scans every
+# partition, at four bits a number. Few partitions are quick to build, and each still fits in a little memory.
+VECTOR_INDEX = IvfRq(distance_type="dot", num_bits=4, target_partition_size=32_768, sample_rate=64, max_iterations=10)
+PROBED_PARTITIONS = 1 << 16
 SCENE_COLUMNS = ["key", "sketch", "scene", "checksum"]
 # Without a lock, another writer may be at work on an old commit, whose files must outlast that work.
 SHARED_RETENTION = timedelta(hours=1)
