@@ -3,23 +3,26 @@
 import json
 import os
 import pickle
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
+from copy import copy
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 import deixis
 from deixis.bundle import copy_finder
 from deixis.collection import cluster
+from deixis.encoders.groups import BASE_GROUPS
 from deixis.index.core import Index
+from deixis.index.schema import SCHEMA
+from deixis.index.store import Store
 from deixis.labelling.run import label
-from deixis.media.folders import File, walk
+from deixis.media.folders import File
 from deixis.storage import cache_folder
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
@@ -94,17 +97,21 @@ def on_ray(model):
             yield run
 
 
-def test_indexing(on_ray, model, album):
-    done = on_ray("index", album, "--index", "remote")
+def test_indexing_and_upgrading_give_the_same_rows(on_ray, model, album):
+    fast, standard = model.seeing("fast", BASE_GROUPS), copy(model)
+    fast.chosen_quality, standard.chosen_quality = "fast", "standard"
+    Index("local", fast).update(album, every=1, exclude=["cat.dat"])
+    shutil.copytree("local", "remote")
+
+    done = on_ray("index", album, "--index", "remote", "--quality", "standard")
     assert len(done.stdout.splitlines()) == 1 and "skipped cut.jpg" in done.stderr
-    Index("local", model).update(album, every=1)
-    files = walk(album).files
-    stored = [Index(location, model).stored(album, files, every=1) for location in ("local", "remote")]
-    local, remote = (list(each.read(file for file in files if each.fresh_digest(file.path))) for each in stored)
-    assert len(local) == len(Index("remote", model)) == 6
-    for ours, theirs in zip(local, remote, strict=True):
-        assert replace(ours, data=None) == replace(theirs, data=None)
-        np.testing.assert_equal(ours.data.regions.columns(), theirs.data.regions.columns())
+    report = Index("local", standard).update(album)
+    assert (report.added, report.changed) == (1, 4) and "1 added, 4 changed" in done.stdout
+    local, remote = Store("local"), Store("remote")
+    assert local.card().kinds == remote.card().kinds and remote.card().kind.has_second_encoder
+    rows = remote.scan(SCHEMA.names).sort_by("key")
+    assert rows["generation"].to_pylist() == [1] * 6
+    assert rows.equals(local.scan(SCHEMA.names).sort_by("key"))
 
 
 def test_labelling_with_the_caller_s_weights_and_part_of_an_index(on_ray, model, album, tmp_path):
