@@ -13,7 +13,7 @@ import deixis
 from deixis import DeixisError, Index, Model
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING
 from deixis.encoders.owlvit.vision_tower import logits
-from deixis.index import fast_ranking, shortlist, store
+from deixis.index import fast_ranking, fused_ranking, shortlist, store
 from deixis.index.coarse_descriptor import REGIONS, STEPS, WIDTH, ZERO, coarse_descriptor, shipped_projection
 from deixis.index.coarse_query import coarse_query, cues
 from deixis.index.contact_sheet import contact_sheet, save_crops, save_sheet
@@ -40,7 +40,7 @@ def places(hits):
 
 
 def coarse_score(model, scene, text):
-    vectors = coarse_query(model.expression_encoder.encode([parse(text)])[0])
+    vectors = coarse_query(model.expression_encoder.encode([parse(text)])[0]).heads
     return float(Scanner(Runtime(1)).coarse_scores(coarse_descriptor(scene)[:, None], vectors)[0])
 
 
@@ -85,10 +85,10 @@ def test_a_scene_or_another_language_gets_whole_photos(index, text, name):
 @pytest.mark.parametrize(
     ("kind", "texts"),
     [
-        ("scene", ["birthday party", "a wedding", "housewarming", "at the beach", "sunsets"]),
+        ("scene", ["birthday party", "a wedding", "housewarming", "at the beach", "sunsets", "sunset over the sea"]),
         ("name", ["penguin", "someone sleeping", "people eating", "an orange", "a wedding cake"]),
-        ("description", ["a red bus", "the dog on the left"]),
-        ("caption", ["zwei Hunde spielen im Schnee"]),
+        ("description", ["a red bus", "the dog on the left", "the photo on the wall", "the left bar"]),
+        ("caption", ["zwei Hunde spielen im Schnee", "blurry photos"]),
     ],
 )
 def test_the_kind_of_a_query_needs_no_refusal_by_the_parser(model, monkeypatch, kind, texts):
@@ -121,7 +121,6 @@ def test_an_example_finds_more_of_its_kind(index, photos, coffee, things, overla
 
 def test_a_very_large_index_is_searched_through_its_vector_index(index, album, model, tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAX_SCENES_IN_MEMORY", 5)
-    monkeypatch.setattr(store, "VECTOR_INDEX", replace(store.VECTOR_INDEX, num_partitions=1))
     large, exact = Index(shutil.copytree(index.location, tmp_path / "large"), model), index.search("a cup")
     large.update(album)
     monkeypatch.delattr(shortlist.Shortlist, "everything")
@@ -155,6 +154,23 @@ def test_stopping_early_gives_the_exhaustive_fast_ranking(index, model, monkeypa
     best = sorted(scores, key=scores.get, reverse=True)[:2]
     hits = index.search(text, limit=2, min_confidence=0, shortlist=6)
     assert [(hit.key, hit.score) for hit in hits] == [(key, pytest.approx(scores[key])) for key in best]
+
+
+@pytest.mark.parametrize("text", ["a cat", "a helmet in front of a woman"])
+def test_the_finder_skips_only_the_photos_that_cannot_be_hits(index, monkeypatch, text):
+    asked, answer_in = [], fused_ranking.answer_in
+    monkeypatch.setattr(fused_ranking, "answer_in", lambda *given: asked.append(given) or answer_in(*given))
+    everything = [(hit.key, hit.confidence) for hit in index.search(text, min_confidence=0)]
+    assert len(asked) == 6
+    assert [(hit.key, hit.confidence) for hit in index.search(text)] == [x for x in everything if x[1] >= 0.5] != []
+    assert len(asked) < 6 + 4
+    assert [(hit.key, hit.confidence) for hit in index.search(text, 1, 0)] == everything[:1]
+
+
+def test_a_foreign_caption_moves_towards_its_translation(model):
+    german, embed = "ein Hund läuft mit einem Ball über die Wiese", model.verifier.encoder.caption
+    meant = embed("a dog runs across the meadow with a ball")
+    assert np.linalg.norm(text_query(model, german, None).vector - meant) < np.linalg.norm(embed(german) - meant) - 0.01
 
 
 def test_hits_can_be_pickled_without_their_index(index):
@@ -293,7 +309,7 @@ def test_the_commands_share_the_usual_place(model, photos, monkeypatch):
     assert (found.exit_code, json.loads(found.stdout)["image"]) == (0, str(Path("photos/line\nbreak.jpg").absolute()))
     assert Path("sheet.png").is_file() and len(list(Path("crops").iterdir())) == 1
     assert len(run("search", "a cat").stdout.splitlines()) == 1
-    alike = run("search", "--like", photos / "chelsea.jpg", "--box", "20,10,400,290")
+    alike = run("search", "--like", photos / "chelsea.jpg", "--box", "[20, 10, 400, 290]")
     assert len(alike.stdout.splitlines()) == 1
     with pytest.raises(DeixisError, match="X1,Y1,X2,Y2"):
         run("search", "--like", photos / "chelsea.jpg", "--box", "1,2,3")

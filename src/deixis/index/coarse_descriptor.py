@@ -14,7 +14,6 @@ import safetensors.numpy
 from deixis.boxes import TINY, area
 from deixis.encoders.colours import COLOURS, NAMES, name_shares
 from deixis.encoders.owlvit.spec import EMBEDDING, LOGIT_SCALING, TYPICAL_LOGIT, UNRELATED_LOGIT
-from deixis.encoders.regions import Regions
 from deixis.storage import SHIPPED
 from deixis.vision.scene import Scene
 
@@ -62,9 +61,7 @@ def coarse_descriptor(scene: Scene, projection: Projection | None = None) -> np.
     if scene.blank or not len(scene):
         return np.zeros((0, WIDTH), np.uint8)
     regions, projection = scene.regions, projection or shipped_projection()
-    boxes = (scene.xyxy / scene.frame).astype(np.float32)
-    sizes = np.log(area(boxes) + TINY) / 2
-    kept = _most_salient(regions, sizes)
+    (boxes, sizes), kept = _boxes_and_sizes(scene), described_regions(scene)
     shift, scale = regions[LOGIT_SCALING][kept].T
     embeddings = regions[EMBEDDING][kept].astype(np.float32) * scale[:, None]
     centres = (boxes[kept, :2] + boxes[kept, 2:]) / 2 - 0.5
@@ -83,8 +80,22 @@ def coarse_descriptor(scene: Scene, projection: Projection | None = None) -> np.
     return (np.rint(values / STEPS) + ZERO).clip(0, 255).astype(np.uint8)
 
 
-def _most_salient(regions: Regions, sizes: np.ndarray) -> np.ndarray:
-    """Clear, sound and large regions, unless a better one has their label. Too few are repeated."""
+def described_regions(scene: Scene) -> np.ndarray:
+    """Each row's: clear, sound and large ones, unless a better one has their label. Too few are repeated.
+
+    Search pairs stored rows with regions by this, so another choice needs another format.
+    """
+    regions, sizes = scene.regions, _boxes_and_sizes(scene)[1]
     salience = regions.label_logit + 0.4 * (sizes - np.logaddexp(0, -regions.objectness))
     better_alike = ((regions.label[:, None] == regions.label) & (salience[:, None] < salience)).sum(axis=1)
     return np.resize(np.argsort(0.5 * np.log1p(better_alike) - salience, kind="stable")[:REGIONS], REGIONS)
+
+
+def part_of(rows: np.ndarray, name: str) -> np.ndarray:
+    """The first number of this part of rows (..., WIDTH)."""
+    return rows[..., sum(width for width, _ in [*PARTS.values()][: [*PARTS].index(name)])]
+
+
+def _boxes_and_sizes(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    boxes = (scene.xyxy / scene.frame).astype(np.float32)
+    return boxes, np.log(area(boxes) + TINY) / 2

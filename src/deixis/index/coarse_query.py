@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,11 @@ class Cues:
 
     subject: dict[str, np.ndarray]
     anchors: list[dict[str, np.ndarray]]
+
+
+class CoarseQuery(NamedTuple):
+    heads: np.ndarray  # (WIDTH, vectors), the subject's first. A photo's score sums each one's best product
+    noun: np.ndarray  # (WIDTH,), which gives the backbone's logit for the subject's noun
 
 
 def cues(encoded: EncodedExpression, projection: Projection) -> Cues:
@@ -66,12 +72,12 @@ def cues(encoded: EncodedExpression, projection: Projection) -> Cues:
     return Cues(subject, [{name: share * vector for name, vector in each.items()} for each in others])
 
 
-def coarse_query(encoded: EncodedExpression) -> np.ndarray:
-    """(WIDTH, vectors). A photo's score is the sum of each vector's largest product with one of its rows."""
+def coarse_query(encoded: EncodedExpression) -> CoarseQuery:
     found, mixes = cues(encoded, shipped_projection()), _mixes()
     heads = [(mixes["subject"], found.subject), (mixes["rest"], found.subject)]
     heads += [(mixes["anchor"], anchor) for anchor in found.anchors]
-    return np.column_stack([sum(weight * cue[name] for name, weight in mix.items()) for mix, cue in heads])
+    vectors = [sum(weight * cue[name] for name, weight in mix.items()) for mix, cue in heads]
+    return CoarseQuery(np.column_stack(vectors), found.subject["noun"])
 
 
 def example_query(embedding: np.ndarray) -> np.ndarray:

@@ -139,7 +139,7 @@ class Index:
                 convince the model, and the more so the larger the index.
             like: In place of a text, a photo or a scene to find more like.
             box: The thing in `like` that is meant: (x1, y1, x2, y2) in pixels of the upright photo.
-            shortlist: Read this many photos' scenes at most. By default, about twice the limit.
+            shortlist: Examine this many photos closely. By default a few dozen, or twice the limit.
             all_boxes: Give all that fit in each photo, not the best one.
         """
         from deixis.index.example import example_of

@@ -56,7 +56,7 @@ def fast_hits(
 ) -> list[Hit]:
     [encoded] = model.expression_encoder.encode([expression])
     limit, min_confidence, usual = request.limit, request.min_confidence, request.depth
-    coarse_scores = photos.coarse_scores(coarse_query(encoded))
+    coarse_scores = photos.coarse_scores(coarse_query(encoded).heads)
     deepest = usual if request.shortlist or min_confidence is None else MAX_DEPTH_FACTOR * usual
     shortlist = photos.best(coarse_scores, deepest, among)
 

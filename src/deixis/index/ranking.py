@@ -1,28 +1,27 @@
-"""How well a photo fits a text: a weighted sum of what both encoders and the finder say."""
+"""How well a photo fits a text. Each stage of a search gives a weighted sum of its cues."""
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from deixis.answer import Answer
-from deixis.encoders.siglip2.spec import PHOTO_VECTOR, REGION_VECTOR
 from deixis.grounding.decision import decide
 from deixis.index.coarse_descriptor import FOLDER
-from deixis.index.fast_ranking import presence_logit
+from deixis.index.fast_ranking import MAX_LOGIT, presence_logit
 from deixis.index.hit import unreasoned, whole_photo
 from deixis.index.query import Query, QueryKind
-from deixis.index.shortlist import Photos
-from deixis.index.vocabulary import WORDS, shipped_vocabulary
+from deixis.index.shortlist import SCALE, Photos
+from deixis.index.vocabulary import shipped_vocabulary
 from deixis.model import Model
 from deixis.vision.scene import Scene
 
 WEIGHTS = FOLDER / "ranking.json"
-SCALE = 100  # about SigLIP 2's own, from a cosine to a logit
 FEWEST_PHOTOS = 20  # that the floor was fitted for
+VAGUE_WITHIN = 0.47  # this distance of the usual word
 
 Cues = dict[str, float]
 
@@ -33,8 +32,10 @@ class Weights:
 
     shortlist: Cues
     """Of `shortlist_cues`."""
+    appearance: Cues
+    """Of `appearance_cues`."""
     score: Cues
-    """Of `score_cues`. A score is in log odds."""
+    """Of `score_cues`. A score is in log odds, and none of its weights is negative."""
     floor: Cues
     """Of `floor_cues`. A photo at the floor is as likely to fit as not."""
     margin: float
@@ -56,55 +57,31 @@ def shortlist_cues(query: Query, photos: Photos) -> dict[str, np.ndarray]:
         "photo": SCALE * photos.photo_scores(query.vector),
         "usual_caption": SCALE * photos.usual_caption_scores,
     }
-    return cues if query.coarse is None else cues | {"coarse": photos.coarse_scores(query.coarse)}
+    return cues if query.coarse is None else cues | {"coarse": photos.coarse_scores(query.coarse.heads)}
 
 
-def floor_cues(photos: int) -> Cues:
-    """The more photos, the better the best lookalike among them: the largest of n draws grows like this."""
-    return {"constant": 1, "photos": math.sqrt(math.log(max(photos, FEWEST_PHOTOS)))}
+def score_cues(appearance: float, answer: Answer) -> Cues:
+    """The finder can only lower a score, so `appearance` alone bounds it."""
+    return {"appearance": appearance, "presence": presence_logit(answer) - MAX_LOGIT}
 
 
-def score_cues(query: Query, found: Iterable[Answer], coarse_scores: Iterable[float]) -> list[Cues]:
-    """For each of `answers`."""
+def floor_cues(query: Query, photos: int) -> Cues:
+    """A vague or everyday text fits with lower logits. A rare one is asked no more than any specific text."""
     vocabulary = shipped_vocabulary()
-    of_text = {"usual_photo": SCALE * float(vocabulary.usual_photo @ query.vector)}
-    if query.kind == QueryKind.SCENE:
-        of_text["everydayness"] = 10 * vocabulary.everydayness(query.vector)
-    if query.encoded is None:
-        return [_appearance(query, answer.scene, None) | of_text for answer in found]
-    return [
-        _appearance(query, answer.scene, answer.matches[0].index)
-        | {"coarse": coarse_score, "presence": presence_logit(answer)}
-        | of_text
-        for answer, coarse_score in zip(found, coarse_scores, strict=True)
-    ]
-
-
-def answers(
-    model: Model, query: Query, scenes: list[Scene], boxes: int | None = 1, least: float | None = None
-) -> list[Answer]:
-    """The photo may fit although `find` doubts it, so each has a match: if need be, its closest box."""
-    if query.encoded is None:
-        return [unreasoned(scene, query.text, [whole_photo(scene)]) for scene in scenes]
-    outputs = model.reason_across(scenes, [query.encoded.expression])
-    found = (decide(output, boxes, least) for _, [output] in outputs)
-    return [answer if answer or not answer.closest else replace(answer, matches=(answer.closest,)) for answer in found]
-
-
-def _appearance(query: Query, scene: Scene, region: int | None) -> Cues:
-    """SigLIP 2's logits for the query and for its rivals together. Without a region, the best one counts."""
-    regions = scene.regions[REGION_VECTOR].astype(np.float32)
-    logits = SCALE * np.einsum("rd,d->r", regions, query.vector)
-    region = int(logits.argmax()) if region is None else region
-    photo = scene.features[PHOTO_VECTOR][0].astype(np.float32)
-    others = SCALE * np.einsum("nd,vd->vn", shipped_vocabulary().texts, np.array([photo, regions[region]]))
-    others = np.where(query.rivals, others, -np.inf)
-    photo_words, region_words = np.logaddexp.reduce(others[:, :WORDS], axis=1).tolist()
     return {
-        "photo": SCALE * float(photo @ query.vector),
-        "photo_words": photo_words,
-        "photo_captions": float(np.logaddexp.reduce(others[0, WORDS:])),
-        "region": float(logits[region]),
-        "region_words": region_words,
-        "best_region": float(logits.max()),
+        "constant": 1,
+        # The more photos, the better the best lookalike among them: the largest of n draws grows like this.
+        "photos": math.sqrt(math.log(max(photos, FEWEST_PHOTOS))),
+        "usual_photo": max(SCALE * float(vocabulary.usual_photo @ query.vector), 0),
+        "everydayness": 10 * vocabulary.everydayness(query.vector),
+        "vagueness": 10 * max(VAGUE_WITHIN - float(np.linalg.norm(query.vector - vocabulary.usual_word)), 0),
+        "foreign": float(query.is_foreign),
     }
+
+
+def answer_in(model: Model, query: Query, scene: Scene, boxes: int | None = 1, least: float | None = None) -> Answer:
+    """The photo may fit although `find` doubts it, so there is always a match: if need be, the closest box."""
+    if query.expression is None:
+        return unreasoned(scene, query.text, [whole_photo(scene)])
+    answer = decide(model.reason(scene, [query.expression])[0], boxes, least)
+    return answer if answer or not answer.closest else replace(answer, matches=(answer.closest,))

@@ -1,16 +1,13 @@
 """Search: shortlist photos by what is held in memory, then rank the shortlist by its whole scenes."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from deixis.errors import DeixisError
-from deixis.grounding.calibration import sigmoid
 from deixis.index.example import Example, similar_hits
 from deixis.index.fast_ranking import fast_hits
-from deixis.index.hit import Hit, best_first, hit_of, with_confidence
-from deixis.index.query import Query, english, text_query
-from deixis.index.ranking import answers, floor_cues, score_cues, shipped_weights, shortlist_cues, weighted
+from deixis.index.fused_ranking import fused_hits
+from deixis.index.hit import Hit
+from deixis.index.query import english, text_query
 from deixis.index.request import Request
 from deixis.index.shortlist import Photos, Shortlist
 from deixis.index.store import Store
@@ -44,7 +41,7 @@ class Searcher:
                 f"{text[:40]!r}: only the second encoder reads other languages; use English, or {way_out}."
             )
         photos, count = self._photos(store, query.vector if query else None, request)
-        hits = self._fused_hits(store, photos, count, query, request) if query else []
+        hits = fused_hits(self._model, store, photos, count, query, request) if query else []
         rest = ~photos.has_vector if query else np.ones(len(photos.keys), bool)
         if expression and rest.any():
             hits += fast_hits(self._model, store, photos, rest, expression, request)
@@ -67,29 +64,3 @@ class Searcher:
             return self._shortlist.nearest(store, vector, request.depth), store.count()
         photos = self._shortlist.everything(store)
         return photos, len(photos.keys)
-
-    def _fused_hits(self, store: Store, photos: Photos, count: int, query: Query, request: Request) -> list[Hit]:
-        weights, cues = shipped_weights()[query.kind], shortlist_cues(query, photos)
-        shortlist = photos.best(weighted(weights.shortlist, cues), request.depth, photos.has_vector)
-        least = None if request.min_confidence is None else 0  # the threshold is for the revised confidences
-        hits: list[Hit] = []
-        places = dict(zip(photos.keys_of(shortlist), shortlist, strict=True))
-        for rows in store.rows_in_batches(list(places)):
-            found = answers(self._model, query, [row.data for row in rows.values()], request.boxes, least)
-            own = score_cues(query, found, (float(cues["coarse"][places[key]]) for key in rows))
-            scores = (float(weighted(weights.score, each)) for each in own)
-            hits += map(hit_of, rows, rows.values(), found, scores)
-            hits = best_first(hits)[: request.limit]
-        if not hits:
-            return []
-        floor = max(float(weighted(weights.floor, floor_cues(count))), hits[0].score - weights.margin)
-        confidences = sigmoid(np.array([hit.score for hit in hits]) - floor).tolist()
-        hits = [
-            replace(hit, answer=with_confidence(hit.answer, own)) for hit, own in zip(hits, confidences, strict=True)
-        ]
-        return [_keeping(hit, request) for hit in hits if hit.confidence >= request.least_confidence]
-
-
-def _keeping(hit: Hit, request: Request) -> Hit:
-    matches = tuple(match for match in hit.answer.matches if match.confidence >= (request.min_confidence or 0))
-    return replace(hit, answer=replace(hit.answer, matches=matches))

@@ -16,6 +16,7 @@ from deixis.index.vocabulary import shipped_vocabulary
 from deixis.runtime import WEIGHT_LEVELS, Runtime
 
 SCAN = FOLDER / "scan.onnx"  # NumPy has no fast product of bytes
+SCALE = 100  # about SigLIP 2's own, from a cosine to a logit
 BLOCK_SCENES = 1024
 COLUMNS = ["key", "sketch", "vector"]
 VECTOR_STEP = 1 / 512  # of a whole-photo vector's difference from the usual one
@@ -70,6 +71,13 @@ class Photos:
     @cached_property
     def usual_caption_scores(self) -> np.ndarray:
         return self.photo_scores(shipped_vocabulary().usual_caption)
+
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, REGIONS, WIDTH)"""
+        starts = np.cumsum([0, *(len(block.keys) for block in self.blocks)])
+        blocks = np.searchsorted(starts, rows, "right") - 1
+        places = zip(blocks, rows - starts[blocks], strict=True)
+        return np.array([self.blocks[block].descriptors[:, row] for block, row in places])
 
     def keys_of(self, rows: np.ndarray) -> list[str]:
         return [key.decode() for key in self.keys[rows]]

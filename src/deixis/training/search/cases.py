@@ -1,82 +1,95 @@
-"""What a search sees of each labelled query, in collections of several sizes that are drawn from one index."""
+"""What each stage of a search sees of a labelled query, in collections of several sizes that come from one index."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from deixis.answer import Answer
-from deixis.index.query import Query, QueryKind, english, text_query
-from deixis.index.ranking import Cues, answers, score_cues, shortlist_cues, weighted
+from deixis.index.appearance import appearance_cues
+from deixis.index.query import Query, english, text_query
+from deixis.index.ranking import Cues, answer_in, floor_cues, score_cues, shortlist_cues, weighted
 from deixis.index.shortlist import Shortlist
 from deixis.index.store import Store
 from deixis.model import Model
 from deixis.training.search.queries import Labelled
+from deixis.vision.scene import Scene
 
-# How many photos a collection has, and how many of its best are reasoned over.
-COLLECTIONS = {20: 2, 200: 6, 2_000: 6, 10_000: 14}
+COLLECTIONS = (20, 200, 2_000, 10_000)  # photos
+READ, REASONED = (4, 12, 16, 40), (2, 4, 3, 6)  # of the best in each collection
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """Some photos for one query."""
+class Case:
+    """One query, and some photos of the index."""
 
-    kind: QueryKind
+    query: Query
+    rows: np.ndarray
     cues: dict[str, np.ndarray]
     is_right: np.ndarray
     is_wrong: np.ndarray
-
-
-@dataclass(frozen=True)
-class Case(Ranking):
-    """The shortlisted photos of all the collections."""
-
+    members: np.ndarray
+    """(collections, rows): which photos are still in the running in each."""
+    floors: dict[str, np.ndarray]
+    """The floor's cues in each collection."""
     is_absent: bool
-    collections: list[tuple[int, np.ndarray]]
-    """The size of each, and which of the photos are on its shortlist."""
 
-    def shortlist(self, collection: int) -> Ranking:
-        rows = self.collections[collection][1]
-        cues = {name: values[rows] for name, values in self.cues.items()}
-        return Ranking(self.kind, cues, self.is_right[rows], self.is_wrong[rows])
+    def best(self, weights: Cues, counts: Sequence[int]) -> Self:
+        """With only so many photos of each collection."""
+        order = np.argsort(-weighted(weights, self.cues))
+        members = self.members[:, order]
+        members &= members.cumsum(axis=1) <= np.array(counts)[:, None]
+        kept = order[members.any(axis=0)]
+        return replace(
+            self,
+            rows=self.rows[kept],
+            cues={name: values[kept] for name, values in self.cues.items()},
+            is_right=self.is_right[kept],
+            is_wrong=self.is_wrong[kept],
+            members=members[:, members.any(axis=0)],
+        )
 
 
 class Archive:
+    """It keeps the scenes that it reads, which take 0.4 MB each."""
+
     def __init__(self, model: Model, store: Store) -> None:
-        self._model, self._store = model, store
+        self._model, self._store, self._read = model, store, dict[str, Scene]()
         self.photos = Shortlist(model.runtime).everything(store)
         rows = store.scan(["key", "path"]).to_pydict()
         stems = {key.encode(): Path(path).stem for key, path in zip(rows["key"], rows["path"], strict=True)}
-        self.stems: list[str] = [stems[key] for key in self.photos.keys]
+        self.stems = np.array([stems[key] for key in self.photos.keys])
 
     def query(self, text: str) -> Query:
         return text_query(self._model, text, english(text))
 
-    def ranking(self, labelled: Labelled) -> Ranking:
-        """All the photos, as the first stage sees them."""
-        query, fitting = self.query(labelled.text), labelled.right | labelled.likely
-        is_right = np.array([stem in labelled.right for stem in self.stems])
-        is_wrong = np.array([stem not in fitting for stem in self.stems])
-        return Ranking(query.kind, shortlist_cues(query, self.photos), is_right, is_wrong)
+    def case(self, labelled: Labelled, random: np.random.Generator) -> Case:
+        """All photos, as the first stage sees them. Each collection is part of the next, and holds a right photo."""
+        query, places = self.query(labelled.text), random.permutation(len(self.stems))
+        is_right = np.isin(self.stems, [*labelled.right])
+        is_wrong = ~is_right & ~np.isin(self.stems, [*labelled.likely])
+        places[random.permutation(np.flatnonzero(is_right))[:1]] = 0
+        members = places < np.array(COLLECTIONS)[:, None]
+        floors = stacked([floor_cues(query, size) for size in members.sum(axis=1)])
+        cues = shortlist_cues(query, self.photos)
+        return Case(query, np.arange(len(places)), cues, is_right, is_wrong, members, floors, not labelled.right)
 
-    def case(self, labelled: Labelled, everything: Ranking, weights: Cues, random: np.random.Generator) -> Case:
-        """Each collection is part of the next, and holds a right photo if there is one."""
-        query, scores = self.query(labelled.text), weighted(weights, everything.cues)
-        places = random.permutation(len(scores))
-        places[random.permutation(np.flatnonzero(everything.is_right))[:1]] = 0
-        members = [places < size for size in COLLECTIONS]
-        shortlists = [self.photos.best(scores, *each) for each in zip(COLLECTIONS.values(), members, strict=True)]
-        rows = np.unique(np.concatenate(shortlists))
-        cues = score_cues(query, self._answers(query, rows), (everything.cues["coarse"][row] for row in rows))
-        collections = [(int(each.sum()), np.isin(rows, own)) for each, own in zip(members, shortlists, strict=True)]
-        is_right, is_wrong = everything.is_right[rows], everything.is_wrong[rows]
-        return Case(query.kind, stacked(cues), is_right, is_wrong, not labelled.right, collections)
+    def read(self, case: Case, shortlist: Cues) -> Case:
+        """The second stage."""
+        case = case.best(shortlist, READ)
+        return replace(case, cues=appearance_cues(case.query, self.photos, case.rows, self._scenes(case)))
 
-    def _answers(self, query: Query, rows: np.ndarray) -> list[Answer]:
-        keys = self.photos.keys_of(rows)
-        stored = self._store.rows(keys)
-        return answers(self._model, query, [stored[key].data for key in keys])
+    def reasoned(self, case: Case, appearance: Cues) -> Case:
+        """The third stage."""
+        case = case.best(appearance, REASONED)
+        answers = (answer_in(self._model, case.query, scene) for scene in self._scenes(case))
+        return replace(case, cues=stacked([*map(score_cues, weighted(appearance, case.cues), answers)]))
+
+    def _scenes(self, case: Case) -> list[Scene]:
+        keys = self.photos.keys_of(case.rows)
+        self._read |= {key: row.data for key, row in self._store.rows([*{*keys} - self._read.keys()]).items()}
+        return [self._read[key] for key in keys]
 
 
 def stacked(cues: Sequence[Cues]) -> dict[str, np.ndarray]:

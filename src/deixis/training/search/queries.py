@@ -5,8 +5,9 @@ import random
 import re
 import zlib
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -23,11 +24,11 @@ from deixis.language.plurals import singular_of
 Half = Literal["fit", "report"]
 Item = TypeVar("Item")
 
-ABSENT = Path(__file__).with_name("absent.txt")
 LANGUAGES = ("de", "fr", "cs")
 ACTIVITIES = """sleeping eating drinking dancing singing reading cooking swimming running jumping laughing kissing
     hugging painting fishing climbing shopping skiing surfing smoking praying knitting juggling sweeping writing crying
     waving clapping digging rowing"""
+FILLERS = {"a", "an", "the", "at", "in", "on", "with"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ def sample(items: list[Item], count: int) -> list[Item]:
 
 def _plain(text: str) -> str:
     return " ".join(map(singular_of, re.findall("[a-z]+", text.lower())))
+
+
+def _lines(name: str) -> list[list[str]]:
+    """Of one of the model-written lists beside this file."""
+    lines = Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line.rstrip(",").split(", ") for line in lines]
 
 
 class Data:
@@ -83,7 +90,14 @@ class Data:
         return [Labelled(row[language], frozenset([row["image_id"]])) for row in rows if _is_in(half, row["image_id"])]
 
     def expressions(self, half: Half) -> list[Labelled]:
-        rows = [row for row in read_examples(self._folder / "refcoco/val.jsonl") if _is_in(half, row.image_id)]
+        return [each for each in self._expressions("val") if each.row and _is_in(half, each.row.image_id)]
+
+    def training_expressions(self) -> list[Labelled]:
+        """The finder has learned these, so its answers to them are no guide."""
+        return self._expressions("train")
+
+    def _expressions(self, split: str) -> list[Labelled]:
+        rows = read_examples(self._folder / f"refcoco/{split}.jsonl")
         readable = parse_each(row.text for row in rows)
         return [
             Labelled(row.text, frozenset([row.image.stem]), row=row)
@@ -102,29 +116,51 @@ class Data:
         return sorted({name for photo in self.objects.values() for name in photo.categories})
 
     def words(self, half: Half) -> list[Labelled]:
-        """Nouns, occasions and activities. A photo fits if COCO or two of its captions say so.
+        return [each for key, each in self._words if _is_in(half, key)]
+
+    def foreign_words(self, half: Half) -> list[Labelled]:
+        """Some of `words`, in model-written translations."""
+        translations = {english: others for english, *others in _lines("foreign")}
+        return [replace(each, text=text) for each in self.words(half) for text in translations.get(each.text, ())]
+
+    def phrases(self, half: Half) -> list[Labelled]:
+        """Of a few words. A photo fits if one of its captions has them all. The absent ones are model-labelled."""
+        found = [Labelled(text, frozenset()) for text in chain(*_lines("absent_phrases"))]
+        captions = [(photo, {*words}) for photo, words in self._plain_captions]
+        for text in chain(*_lines("phrases")):
+            wanted = {*_plain(text).split()} - FILLERS
+            if right := frozenset(photo for photo, words in captions if wanted <= words):
+                found.append(Labelled(text, right))
+        return [each for each in found if _is_in(half, each.text)]
+
+    @cached_property
+    def _plain_captions(self) -> list[tuple[str, list[str]]]:
+        return [(photo, _plain(caption).split()) for photo in self._photos for caption in self._captions_of(photo)]
+
+    @cached_property
+    def _words(self) -> list[tuple[str, Labelled]]:
+        """Nouns, occasions and activities, each after its plain form. A photo fits if COCO or two captions say so.
 
         The absent ones are model-labelled as unlikely in everyday photos, and no caption has them.
         """
-        absent = [word.strip() for word in ABSENT.read_text(encoding="utf-8").split(",")]
+        absent = [*chain(*_lines("absent"))]
         texts = {word: _plain(word) for word in (*self.classes(), *THINGS[len(LABELS) :], *SCENES, *absent)}
         for number, verb in enumerate(ACTIVITIES.split()):
             texts[f"{('people', 'someone', 'a person')[number % 3]} {verb}"] = verb
         mentions = self._mentions(set(texts.values()))
-        found = [
-            Labelled(text, frozenset(photo for photo, n in mentions[key].items() if n > 1), frozenset(mentions[key]))
+        return [
+            (key, Labelled(text, right, frozenset(mentions[key])))
             for text, key in texts.items()
-            if _is_in(half, key)
+            if (right := frozenset(photo for photo, count in mentions[key].items() if count > 1))
+            or (text in absent and not mentions[key])
         ]
-        return [each for each in found if each.right or (each.text in absent and not each.likely)]
 
     def _mentions(self, phrases: set[str]) -> dict[str, Counter[str]]:
         mentions: dict[str, Counter[str]] = defaultdict(Counter)
-        for photo in self._photos:
-            for words in (_plain(caption).split() for caption in self._captions_of(photo)):
-                runs = {" ".join(words[at : at + length]) for length in (1, 2, 3) for at in range(len(words))}
-                for phrase in runs & phrases:
-                    mentions[phrase][photo] += 1
+        for photo, words in self._plain_captions:
+            runs = {" ".join(words[at : at + length]) for length in (1, 2, 3) for at in range(len(words))}
+            for phrase in runs & phrases:
+                mentions[phrase][photo] += 1
         for photo, annotated in self.objects.items():
             for name in set(annotated.categories):
                 mentions[_plain(name)][photo] += 2
