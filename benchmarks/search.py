@@ -4,12 +4,15 @@ search.py accuracy DATA INDEX       # beside SigLIP 2's whole-photo vector alone
 search.py nothing DATA INDEX
 search.py classes DATA INDEX
 search.py recall DATA INDEX
-search.py speed DATA INDEX LARGE    # the only timed part; makes LARGE, 10 GB, if it is not there
+search.py speed DATA INDEX          # the only timed part; it needs a temporary folder of 2 GB
 search.py million DATA INDEX        # LanceDB's vector index, on synthetic rows in a temporary folder of 3 GB
 """
 
 import argparse
 import os
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -25,12 +28,13 @@ from indexing import full_size_jpegs
 import deixis
 from deixis.boxes import area, iou
 from deixis.evaluation.expression_types import hops
-from deixis.index.ranking import SCALE, shipped_weights, shortlist_cues
-from deixis.index.schema import SCHEMA, file_id, row_key
-from deixis.index.shortlist import VECTOR_INDEX_CANDIDATES
+from deixis.index.coarse_descriptor import REGIONS, WIDTH, ZERO
+from deixis.index.ranking import shipped_weights, shortlist_cues
+from deixis.index.schema import SCHEMA
+from deixis.index.shortlist import SCALE, VECTOR_INDEX_CANDIDATES
 from deixis.index.store import FRAGMENT_ROWS, TABLE, Store
+from deixis.index.vocabulary import shipped_vocabulary
 from deixis.language import parse
-from deixis.media.folders import File
 from deixis.progress import track
 from deixis.training.search.cases import Archive
 from deixis.training.search.queries import LANGUAGES, Data, sample
@@ -129,6 +133,14 @@ def nothing(options, data, everything):
     ]
     print_table("Nouns, occasions and activities, in %", columns, table)
 
+    table = []
+    for name, queries in {"phrases": data.phrases("report"), "foreign words": data.foreign_words("report")}.items():
+        found = np.array([bool(everything.index.search(each.text)) for each in track(queries, name)])
+        is_present = np.array([bool(each.right) for each in queries])
+        absent, present = found[~is_present], found[is_present]
+        table.append((name, len(absent), percent(~absent), len(present), percent(present)))
+    print_table(f"Among {len(everything.keys)} photos", ["", "absent", "get nothing", "present", "get a hit"], table)
+
 
 def classes(options, data, everything):
     val, table = everything.part(val_photos(data)), defaultdict(list)
@@ -163,45 +175,61 @@ def recall(options, data, everything):
     print_table("The share of the top 10 of a shortlist of 500", ["shortlist", "%"], shares.items())
 
 
-def enlarge(real, large, size):
-    """Repeats the real rows under other names. It resumes."""
-    large.create(real.index.model.eye)
-    while (done := large.count()) < size:
-        keys = real.keys[done % len(real.keys) :][: min(FRAGMENT_ROWS, size - done)]
-        rows = real.store.fetch(keys, SCHEMA.names).to_pylist()
-        for number, row in enumerate(rows, done):
-            row["path"] = f"/repeated/{number}.jpg"
-            row["key"] = row_key(file_id(Path(), File(row["path"], row["size"], row["mtime_ns"])), 0)
-        large.add(rows)
-    large.compact()
+def vector_column(vectors):
+    return pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()).cast(pa.float16()), vectors.shape[1])
+
+
+def enlarged(real, folder, size):
+    """A copy with further rows that are scanned like any other, but fit nothing and so need no scenes."""
+    table = lancedb.connect(shutil.copytree(real.store.folder, folder)).open_table(TABLE)
+    random = np.random.default_rng(0)
+    sketches = [*map(bytes, random.integers(ZERO - 2, ZERO + 3, (FRAGMENT_ROWS, REGIONS * WIDTH), np.uint8))]
+    vectors = vector_column(
+        shipped_vocabulary().usual_photo + random.normal(0, 1e-3, real.vectors[:FRAGMENT_ROWS].shape)
+    )
+    for start in range(table.count_rows(), size, FRAGMENT_ROWS):
+        keys = [random.bytes(16).hex() for _ in sketches]
+        table.add(pa.table({"key": keys, "sketch": sketches, "vector": vectors})[: size - start])
+    Store(os.fspath(folder)).compact()
+    return deixis.Index(folder, real.index.model)
 
 
 def speed(options, data, everything):
-    model, clock = everything.index.model, time.process_time if options.cpu_time else time.perf_counter
-    if len(deixis.Index(options.large)) < options.size:
-        enlarge(everything, Store(options.large), options.size)
-    indexes, times = [everything.index, deixis.Index(options.large, model)], defaultdict(list)
+    model, times, commands = everything.index.model, defaultdict(list), defaultdict(list)
+    clock = (lambda: sum(os.times()[:4])) if options.cpu_time else time.perf_counter
     sources = {"RefCOCO": data.expressions, "a word": data.words, "a caption": data.captions}
     texts = {name: iter(dict.fromkeys(x.text for x in sample(each("report"), 999))) for name, each in sources.items()}
 
-    def timed(name, work, *arguments):
+    def timed(work, *arguments):
         time.sleep(0.05)  # the last contender's threads spin for a while
         start = clock()
         work(*arguments)
-        times[name].append(1000 * (clock() - start))
+        return 1000 * (clock() - start)
+
+    def run(*arguments):
+        threads = ["--threads", str(options.threads)] * bool(options.threads)
+        done = subprocess.run([sys.executable, "-m", "deixis", *arguments, *threads], capture_output=True, check=False)
+        assert done.returncode in (0, 1), done.stderr
 
     with tempfile.TemporaryDirectory() as scratch:
-        for photo in full_size_jpegs(options.data, Path(scratch, "photos"), options.queries):
-            timed("seeing one new photo", model.see, photo)
+        indexes = [everything.index, enlarged(everything, Path(scratch, "large"), options.size)]
+        photos = full_size_jpegs(options.data, Path(scratch, "photos"), options.queries)
+        for photo in photos:
+            times["seeing one new photo"].append(timed(model.see, photo))
             for index in indexes:  # no text comes twice, since the model would remember it
                 for name, own in texts.items():
-                    timed(f"searching {len(index):,} for {name}", index.search, next(own))
-    seeing = np.median(times["seeing one new photo"][1:])
+                    times[f"searching {len(index):,} for {name}"].append(timed(index.search, next(own)))
+        for photo, text in zip(photos, ("a red bus", "a dog under a table", "birthday party"), strict=False):
+            commands["deixis find"].append(timed(run, "find", photo, text))
+            commands[f"deixis search, {len(indexes[0]):,}"].append(timed(run, "search", text, "--index", options.index))
+    seeing, finding = np.median(times["seeing one new photo"][1:]), np.median(commands["deixis find"])
     rows = (
         (name, float(np.median(warm)), float(np.percentile(warm, 95)), f"{np.median(warm) / seeing:.2f}", first)
         for name, (first, *warm) in times.items()
     )
     print_table("Search", ["", "median ms", "95th percentile", "against seeing", "the first, cold"], rows)
+    rows = ((name, float(np.median(each)), f"{np.median(each) / finding:.2f}") for name, each in commands.items())
+    print_table("Whole processes", ["", "median ms", "against find"], rows)
 
 
 def million(options, data, everything):
@@ -229,9 +257,11 @@ def million(options, data, everything):
             made = real + noise[random.integers(len(noise), size=len(real))]
             made /= np.linalg.norm(made, axis=1, keepdims=True)
             exact.append(vectors @ made.T + rest)
-            column = pa.FixedSizeListArray.from_arrays(pa.array(made.ravel()).cast(pa.float16()), real.shape[1])
-            table.add(pa.table({"key": [f"{start + row:032x}" for row in range(len(real))], "vector": column}))
+            keys = [f"{start + row:032x}" for row in range(len(real))]
+            table.add(pa.table({"key": keys, "vector": vector_column(made)}))
+        start = time.process_time()
         store.index_vectors()
+        built = time.process_time()
         store, shares, memory = store.snapshot(), [], []
         for query, scores in zip(track(queries, "Searching"), np.hstack(exact), strict=True):
             found = {
@@ -242,17 +272,19 @@ def million(options, data, everything):
             )
             shares.append([np.mean([row in found for row in top]) for top in tops])
             memory.append(memory_mib(os.getpid()))
+        searching = (time.process_time() - built) / len(queries)
         title = f"The share of the exact top 10 that the vector index passes on, among {store.count():,} rows"
     means = 100 * np.reshape(shares, (len(groups), -1, 2)).mean(axis=1)
     rows = ((name, *each.tolist()) for name, each in zip(groups, means, strict=True))
     print_table(title, ["", "by the first stage's score", "by the whole-photo vector"], rows)
-    print(f"\nMemory changed by {memory[-1] - memory[0]:+.0f} MiB from the first search to the last.")
+    print(f"\nBuilding took {built - start:.0f} s of processor time, and each search {searching:.2f} s.")
+    print(f"Memory changed by {memory[-1] - memory[0]:+.0f} MiB from the first search to the last.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parts = parser.add_subparsers(required=True)
-    for part, count in ((accuracy, 600), (nothing, 200), (classes, 50), (recall, 50), (speed, 41), (million, 30)):
+    for part, count in ((accuracy, 600), (nothing, 200), (classes, 50), (recall, 50), (speed, 16), (million, 30)):
         sub = parts.add_parser(part.__name__)
         sub.set_defaults(part=part)
         sub.add_argument("data", type=Path, help="the folder with refcoco/ and flickr30k-entities/")
@@ -260,7 +292,6 @@ def main():
         sub.add_argument("--threads", type=int)
         sub.add_argument("--queries", type=int, default=count, help="of each kind; for classes, the hits of each")
     parts.choices["nothing"].add_argument("--sizes", type=int, nargs="+", default=[20, 200, 2_000, 100_000])
-    parts.choices["speed"].add_argument("large")
     parts.choices["speed"].add_argument("--size", type=int, default=100_000)
     parts.choices["speed"].add_argument("--cpu-time", action="store_true", help="for one thread of a busy machine")
     parts.choices["million"].add_argument("--size", type=int, default=1_000_001)
