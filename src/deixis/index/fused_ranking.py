@@ -1,13 +1,14 @@
 """The ranking of scenes that have the second encoder's features. Each stage costs more, and sees fewer photos."""
 
 import math
+from bisect import insort
 from dataclasses import replace
 
 import numpy as np
 
 from deixis.grounding.calibration import sigmoid
 from deixis.index.appearance import appearance_cues
-from deixis.index.hit import Hit, best_first, hit_of, with_confidence
+from deixis.index.hit import Hit, hit_of, sort_key, with_confidence
 from deixis.index.query import Query
 from deixis.index.ranking import answer_in, floor_cues, score_cues, shipped_weights, shortlist_cues, weighted
 from deixis.index.request import Request
@@ -38,12 +39,14 @@ def fused_hits(model: Model, store: Store, photos: Photos, count: int, query: Qu
         keys, wanted = sorted(rows), request.shortlist or max(request.limit, FEWEST_REASONED)
         cues = appearance_cues(query, photos, np.array([places[key] for key in keys]), [rows[x].data for x in keys])
         appearances = dict(zip(keys, weighted(weights.appearance, cues).tolist(), strict=True))
+        # Without a shortlist of the caller's, the finder stops at enough hits, or after twice as many photos.
         for key in sorted(keys, key=lambda key: -appearances[key])[: 2 * wanted]:
             if not (wanted and can_enter(weights.score["appearance"] * appearances[key])):
                 break
             answer = answer_in(model, query, rows[key].data, request.boxes, least)
             score = float(weighted(weights.score, score_cues(appearances[key], answer)))
-            hits = best_first([*hits, hit_of(key, rows[key], answer, score)])[: request.limit]
+            insort(hits, hit_of(key, rows[key], answer, score), key=sort_key)
+            del hits[request.limit :]
             wanted -= confidence(score) >= request.least_confidence
     return [_with(hit, confidence(hit.score), request) for hit in hits if can_enter(hit.score)]
 

@@ -69,8 +69,12 @@ def hit_of(key: str, row: MediaItem[Scene], answer: Answer, score: float) -> Hit
     return Hit(Path(row.file.path), row.frame, row.seconds, answer, score, key, picture)
 
 
+def sort_key(hit: Hit) -> tuple[float, Path, int]:
+    return -hit.score, hit.path, hit.frame or 0
+
+
 def best_first(hits: Iterable[Hit]) -> list[Hit]:
-    return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.frame or 0))
+    return sorted(hits, key=sort_key)
 
 
 def whole_photo(scene: Scene, confidence: float = 1) -> Match:

@@ -11,7 +11,7 @@ from deixis.index.ranking import Cues, weighted
 from deixis.training.search.cases import Case
 
 RIDGE = 0.005
-MIN_ABSENT = 10  # queries, to learn from
+MIN_ABSENT = 10  # queries, to learn from how the floor depends on the text
 FLOOR_WEIGHT = 2  # of telling absent queries from present ones, against ranking
 BEYOND_MARGIN = 0.01  # the share of right photos that may lie too far below the best
 MIN_MARGIN = 4.6  # odds of 1 to 100. The short shortlists of the fit hold few of the right photos that lag
