@@ -17,7 +17,7 @@ def appearance_cues(query: Query, photos: Photos, rows: np.ndarray, scenes: Sequ
     whole = np.array([scene.features[PHOTO_VECTOR][0] for scene in scenes], np.float32)
     logits = [SCALE * np.einsum("rd,d->r", each.regions[REGION_VECTOR], query.vector) for each in scenes]
     if query.coarse is None:
-        regions, cues = [each.argmax() for each in logits], {}
+        regions, cues = [each.argmax() for each in logits], dict[str, np.ndarray]()
     else:
         described = np.array([*map(described_regions, scenes)])
         chosen, cues = _subject(query, photos.descriptors(rows), np.array([*map(np.take, logits, described)]))
