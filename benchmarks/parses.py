@@ -121,10 +121,11 @@ def print_reading_rates(expressions: Path, translations: Path | None) -> None:
 
 def milliseconds_per_parse(texts: list[str], rounds: int = 10) -> float:
     """Processor time, which other work on the machine disturbs less than the clock."""
+    unseen = [text + " " * spaces for spaces in range(1, rounds + 1) for text in texts]  # recent texts are cached
     start = time.process_time()
-    for text in texts * rounds:
+    for text in unseen:
         parse(text)
-    return 1000 * (time.process_time() - start) / (len(texts) * rounds)
+    return 1000 * (time.process_time() - start) / len(unseen)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import pytest
 
 from deixis.language import parse
+from deixis.language.queries import Relation, query_of
 
 
 def triples(text):
@@ -44,6 +45,11 @@ def triples(text):
         ("the man with no hat or scarf", ["!man with hat", "!man with scarf"]),
         ("bowl left of the orange that is above the book", ["bowl left of orange", "orange that is above book"]),
         ("cup near the tie below the clock by the door", ["cup near tie", "tie below clock", "clock by door"]),
+        ("the bench people are sitting on", ["bench are sitting on people"]),
+        ("a boat on a beach with a red sail", ["boat on beach", "boat with sail"]),
+        ("a man next to a boat with a sail", ["man next to boat", "boat with sail"]),
+        ("a man on a horse wearing a hat", ["man on horse", "man wearing hat"]),
+        ("a woman with a dog wearing a hat", ["woman with dog", "dog wearing hat"]),
         ("guy no hat", ["!guy hat"]),
         ("man with no hat and a red shirt", ["!man with hat", "man with shirt"]),
         ("the man who isn't smiling", ["!man who is not smiling man"]),
@@ -130,3 +136,16 @@ def test_places(text, places):
 def test_number(text, plural, count):
     expression = parse(text)
     assert (expression.plural, expression.count) == (plural, count)
+
+
+@pytest.mark.parametrize(
+    ("text", "relations"),
+    [
+        ("the table the cat sleeps under", [Relation.ABOVE]),
+        ("the box that the cup is behind", [Relation.IN_FRONT]),
+        ("the box that is behind the cup", [Relation.BEHIND]),
+        ("every car other than the taxi", []),
+    ],
+)
+def test_links_are_seen_from_the_subject(text, relations):
+    assert [link.relation for link in query_of(parse(text)).links] == relations

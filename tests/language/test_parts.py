@@ -27,6 +27,8 @@ def prompts(text):
         ("person sitting on the bench", ["a person", "a person sitting", "a person sitting on a bench"]),
         ("a person not sitting on a bench", ["a person", "not a person sitting on a bench"]),
         ("the one on the left", []),
+        ("the bike the man is riding", ["a bike", "a bike with a man riding it"]),
+        ("all animals except the dog", ["an animal", "not a dog"]),
         ("red shirt guy", ["a person", "a man", "a person wearing a red shirt"]),
         ("gray bike next to the blue one", ["a bike", "a gray bike", "a blue bike"]),
         ("the cup next to the cup", ["a cup"]),

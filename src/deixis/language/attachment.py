@@ -88,12 +88,22 @@ def host_of(node: Node | None, gap: Sequence[str], previous: Node, subject: Node
         return previous
     if node.is_place:
         return subject if node.head in _VIEWPOINTS and not _verbs(gap) else _placed(gap, previous)
+    if gap[-1] in ("with", "wearing") and (owner := _owner(node, lineage)):
+        return owner
     verbs = _verbs(gap)
     if node.is_worn or node.is_body_part or (verbs and not all(verb.endswith("ed") for verb in verbs)):
         alive = _nearest_alive(lineage)
         if alive is not None:
             return alive
     return _described(previous)
+
+
+def _owner(part: Node, lineage: Sequence[Node]) -> Node | None:
+    """In "a boat on a beach with a sail" only the boat can have it, and a rider's hat is not the horse's."""
+    if part.is_worn and lineage[0].is_alive and not lineage[0].relation.isdisjoint(("on", "riding")):
+        return next((node for node in lineage if kind_of(node.head) == Kind.PERSON), None)
+    owners = lexicon.OWNERS.get(part.head, frozenset())
+    return next((node for node in lineage if node.head in owners), None)
 
 
 def _verbs(gap: Sequence[str]) -> set[str]:

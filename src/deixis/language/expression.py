@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from deixis.language.grammar import QUOTE
+from deixis.language.grammar import ARTICLES, QUOTE
+from deixis.language.word_classes import lacks_object
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,17 @@ class Expression:
         """Whether the chunk is what a negated step leads to: the hat in "without a hat"."""
         steps = [step for step in self.sub_expressions if step.negated and step.object != step.subject]
         return chunk_index != self.subject and any(step.object == chunk_index for step in steps)
+
+    def is_reversed(self, step: SubExpression) -> bool:
+        """Whether the step's object does the verb: it is the cat that is under "the table the cat sleeps under"."""
+        after = [self.words[at] for at in step.relation if at >= self.chunks[step.object].end]
+        return step.object > step.subject and lacks_object(after)
+
+    def is_exception(self, step: SubExpression) -> bool:
+        """Whether the step says what its subject is not: "every car except the taxi"."""
+        said = [self.words[at] for at in step.relation]
+        is_other = said[-1:] == ["not"] and self.words[self.chunks[step.object].start] in ARTICLES
+        return step.object != step.subject and (is_other or said[-1:] == ["except"] or said[-2:] == ["except", "for"])
 
     def noun(self, chunk_index: int) -> str:
         """What a detector should look for: "tennis racket". Empty for "the left" and "the red one"."""

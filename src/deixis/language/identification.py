@@ -52,7 +52,10 @@ _COMMON = {
     "cs": word_set("v ve na se z bez vedle vlevo vpravo černý bílý červený červené malý velký"),
 }
 _ANY_COMMON = frozenset().union(*_COMMON.values())
-_ONLY_ENGLISH = word_set("the with without and that this which where from left right near behind wearing holding")
+_ONLY_ENGLISH = word_set("""
+    the with without and that this which where what from left right near next behind wearing holding bottom
+    middle corner black white yellow green brown purple woman girl people
+""")
 
 
 class NotEnglishError(DeixisError):
@@ -92,8 +95,11 @@ def _unknown(words: Iterable[str]) -> list[str]:
 
 def _has_strange_phrase(words: Sequence[str]) -> bool:
     """Whether unknown words, not all of them typos, stand together. A list of rare nouns has commas between them."""
-    for _, phrase in groupby(words, ",".__eq__):
+    for _, group in groupby(words, ",".__eq__):
+        phrase = [*group]
         unknown = _unknown(phrase)
+        if all(map(str.isascii, unknown)) and sum(len(word) > 3 for word in {*phrase} - {*unknown}) >= len(unknown):
+            continue  # "pikachu plushie toy shelf"
         if len(unknown) > 1 and not (
             len(unknown) < 4 and all(word.isascii() and is_misspelt(word) for word in unknown)
         ):

@@ -28,6 +28,11 @@ DIRECTIONS = (
     | dict.fromkeys(word_set("bottom lower lowest under underneath beneath below"), (0, 1))
 )
 STATIONARY = word_set("standing sitting seated lying laying parked kneeling resting hanging")
+PRESENT_VERBS = word_set("sits sleeps lies leans eats holds carries wears rides touches uses pulls pushes")
+TRANSITIVE_VERBS = word_set("""
+    holding carrying wearing riding touching petting using pulling pushing hugging feeding cutting driving throwing
+    holds carries wears rides touches uses pulls pushes
+""")
 FRAME_PARTS = word_set("corner side edge row column distance oclock")
 FRAMES = word_set("picture pic photo photograph image frame scene shot view")
 PARTS = word_set("""
@@ -66,7 +71,11 @@ ADJECTIVES = word_set("""
     mature classic compact commercial public grown blur blury shaggy wooly woolly messy tasty yummy juicy
     crispy creamy bushy smiley pointy spotty chunky stocky healthy dull faint obvious strange odd nearby
     chinese japanese indian mexican italian canadian british european hispanic non burnt sunlit unripe
-    comfortable fashionable elegant cozy
+    comfortable fashionable elegant cozy ancient spicy rubbery tartan paisley argyle glossy matte greasy smoky
+    bumpy wavy spiky leaky soggy moldy mouldy mossy misty rainy stormy scruffy shabby skimpy baggy frilly lacy silky
+    sparkly glittery bulky flimsy sturdy scary expensive cheap massive enormous gigantic oblong hollow steep rough
+    loose defective faulty unsafe intact idle available portable foldable inflatable disposable reusable
+    translucent opaque fluorescent reflective rustic wild
 """)
 # Modifiers that name a thing when nothing follows them: "the orange", "a light", "the adult".
 ALSO_NOUNS = word_set("""
@@ -109,6 +118,25 @@ COMPONENTS = _with_plurals("""
     handle wheel tire tyre headlight taillight windshield windscreen bumper lid knob strap buckle label tag badge
     whisker beak hoof fin lip eyebrow chin cheek toe antenna propeller pedal handlebar saddle spout shoelace
 """) | {"licence plate", "license plate", "number plate", "side mirror", "wing mirror", "tail light"}
+# Parts that only some things have, and those things.
+_OWNERS = {
+    "sail mast oar hull": "boat sailboat ship yacht canoe kayak catamaran",
+    "wheel tire tyre headlight taillight windshield windscreen bumper siren": """
+        car truck bus van taxi suv jeep tractor train motorcycle motorbike scooter bike bicycle cart vehicle
+    """,
+    "propeller wing": "plane airplane aeroplane aircraft jet helicopter drone",
+    "handle lid spout cork straw": """
+        cup mug jug pitcher pot pan teapot kettle jar bottle glass bucket basket bin bag suitcase knife
+    """,
+    "collar leash": "dog puppy cat kitten",
+    "saddle bridle": "horse pony donkey camel",
+    "beard mustache moustache goatee tattoo": " ".join(PEOPLE),
+}
+OWNERS = {
+    part: things
+    for parts, things in zip(_OWNERS, map(_with_plurals, _OWNERS.values()), strict=True)
+    for part in _with_plurals(parts)
+}
 MARKINGS = _with_plurals("""
     stripe dot spot logo letter lettering number word writing text print pattern design collar button pocket
     trim flower star zipper

@@ -7,7 +7,7 @@ from deixis.language import grammar
 from deixis.language.attachment import Node, antecedent, host_of
 from deixis.language.expression import Chunk, SubExpression
 from deixis.language.lexicon import ALSO_NOUNS, DISTANCES, STATIONARY
-from deixis.language.word_classes import MODIFIER_KINDS, NOUN_KINDS, Kind, kind_of
+from deixis.language.word_classes import MODIFIER_KINDS, NOUN_KINDS, Kind, is_verb, kind_of, lacks_object
 
 _SILENT = grammar.ASIDES | {","}
 _COORDINATORS = grammar.word_set("and or nor but ,")
@@ -160,7 +160,7 @@ class _GraphBuilder:
             self._add_step(self.subject, self.subject, [*range(self.chunks[0].start), *tail])
             return
         last = self.steps[-1]
-        has_verb = any(kind_of(self.words[at]) == Kind.PARTICIPLE for at in tail)
+        has_verb = any(is_verb(self.words[at]) for at in tail) or lacks_object([self.words[at] for at in tail])
         lacks_verb = previous.relation <= grammar.RELATIVES and not (previous.is_place or previous.is_worn)
         is_clause = bool(previous.relation) or not tail or self.words[tail.start] in grammar.COPULAS
         if last.object == previous.index and has_verb and lacks_verb and (is_clause or not self._negates(tail)):

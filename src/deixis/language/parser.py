@@ -9,6 +9,7 @@ from deixis.language.denials import spell_out_denials
 from deixis.language.expression import Chunk, Expression
 from deixis.language.linking import link_chunks
 from deixis.language.nouns import head_of, noun_of, number_of
+from deixis.language.rephrasing import rephrased
 from deixis.language.spans import PLACE_WORDS, Span, find_spans, is_place, names_frame
 from deixis.language.word_classes import Kind, kind_of
 from deixis.language.words import masked, read_marked_words, unmarked
@@ -27,7 +28,7 @@ def parse(text: str) -> Expression:
 
 def parse_words(text: str, marked: list[str]) -> Expression:
     """Parses what `read_marked_words` gave, or a part of it."""
-    marked = spell_out_denials(marked)
+    marked = spell_out_denials(rephrased(marked))
     words = masked(marked)
     spans = _with_a_subject(words, find_spans(words))
     chunks = tuple(_chunk(words, spans, index) for index in range(len(spans)))

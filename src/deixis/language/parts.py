@@ -6,6 +6,7 @@ Place, order and size are no parts: the finder judges those from the boxes.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from deixis.language import grammar, lexicon
@@ -42,7 +43,7 @@ POSES = (
     *("standing", "sitting", "walking", "running", "jumping", "lying", "kneeling", "crouching", "sleeping"),
     *("swimming", "climbing", "dancing"),
 )
-_MASS_NOUNS = word_set("hair clothing attire gear water grass snow sand food")
+_MASS_NOUNS = word_set("hair clothing attire gear water grass snow sand food soccer golf hockey rugby")
 # The plainest word for each that tells an age or a sex.
 AGES_AND_SEXES = {
     word: name
@@ -95,6 +96,7 @@ class Part:
         return {lexicon.COLOUR_NAMES[word] for word in words if word in lexicon.COLOUR_NAMES}
 
 
+@lru_cache(2048)
 def parts_of(expression: Expression) -> tuple[Part, ...]:
     """The subject's noun comes first, if it has one."""
     if written := {at for each in inscriptions_of(expression) for at in each.words}:  # it is read apart
@@ -190,6 +192,7 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
     relation, words = [word for word in said if word not in _SILENT], expression.words[chunk.start : chunk.end]
     own_noun = expression.noun(expression.subject)
     noun = own_noun if expression.words[chunk.head] == "one" else expression.noun(step.object)
+    modifiers = [word for word in _descriptive(words[: chunk.head - chunk.start]) if word not in noun.split()]
     if (
         step.object == expression.subject
         or chunk.is_place
@@ -201,8 +204,18 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
         if is_own and _ABOUT_ITSELF.issuperset(word for word in relation if not word.endswith("ing")):
             yield from _predicate(relation, kind, step.negated)
             yield from _modifiers([word for word in words if word not in noun.split()], kind, step.negated)
+    elif is_own and expression.is_exception(step):
+        is_alike = (kind == "person") == (_bare_kind(expression, noun) == "person")  # not "the man, not his bag"
+        is_whole = all(each.subject != step.object for each in expression.sub_expressions)
+        if is_alike and is_whole and (modifiers or noun != own_noun):
+            other, bare = with_article(" ".join([*modifiers, noun])), with_article(kind)
+            yield Part(PartKind.ATTRIBUTE, other, other, bare, other, bare, negated=True)
+    elif is_own and expression.is_reversed(step):
+        doer = _other_thing(["on"], modifiers, noun, kind, step.negated)
+        verb = ["that", *relation] if relation[0] in lexicon.PRESENT_VERBS else relation
+        text = " ".join(["with", doer.phrase, *verb, "it"])  # "with a lady sitting on it"
+        yield replace(doer, text=text, prompt=f"{doer.baseline} {text}")
     elif is_own or not step.negated:
-        modifiers = [word for word in _descriptive(words[: chunk.head - chunk.start]) if word not in noun.split()]
         if is_own and kind == "person" and not step.negated:  # one can be by a bench without sitting
             yield from _predicate([word for word in relation if word in (*POSES, "up", "down")], kind, False)
         if modifiers or noun != own_noun:  # a second one of its own kind is a matter of counting

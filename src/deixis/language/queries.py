@@ -45,6 +45,8 @@ _WORDS = {
     Relation.NEAREST: word_set("nearest closest nearer closer"),
     Relation.NEAR: word_set("next near beside besides by close adjacent alongside"),
 }
+_OPPOSITES = {Relation.LEFT: Relation.RIGHT, Relation.ABOVE: Relation.BELOW, Relation.IN_FRONT: Relation.BEHIND}
+_CONVERSE = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
 SIDES = frozenset({Relation.LEFT, Relation.RIGHT, Relation.ABOVE, Relation.BELOW, Relation.BETWEEN})
 """These are true or false of two boxes. The others only make a thing likelier to be meant."""
 _PLACING = lexicon.POSITIONS | lexicon.DISTANCES | lexicon.FRAME_PARTS | lexicon.PARTS | grammar.ORDINALS
@@ -116,7 +118,7 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
     for step in (step for step in expression.sub_expressions if step.subject == index):
         other = expression.chunks[step.object]
         said = {*step.relation, *range(other.start, other.end)}
-        if step.object not in visited and expression.noun(step.object):
+        if step.object not in visited and expression.noun(step.object) and not expression.is_exception(step):
             relation = _relation(expression, step)
             visited.add(step.object)
             links.append(Link(relation, _query(expression, step.object, visited), step.negated))
@@ -165,4 +167,5 @@ def _relation(expression: Expression, step: SubExpression) -> Relation:
         said = [word for word in expression.words[chunk.start : chunk.end] if word in lexicon.DISTANCES]
     if "right" in said and said[said.index("right") + 1 :][:1] not in (["of"], ["side"], ["hand"], ["from"], ["to"]):
         said.remove("right")  # "right next to"
-    return next((relation for relation, words in _WORDS.items() if not words.isdisjoint(said)), Relation.TOUCHING)
+    relation = next((relation for relation, words in _WORDS.items() if not words.isdisjoint(said)), Relation.TOUCHING)
+    return _CONVERSE.get(relation, relation) if expression.is_reversed(step) else relation

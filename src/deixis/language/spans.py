@@ -68,7 +68,7 @@ def _by_grammar(tag: str, in_chunk: bool, before: str, word: str, after: str) ->
     kind_before, kind, kind_after = _kinds(before, word, after)
     if (before, word) in lexicon.COMPOUNDS and in_chunk:
         return INSIDE
-    if word in grammar.NEVER_IN_A_CHUNK:
+    if word in grammar.NEVER_IN_A_CHUNK or (word in lexicon.PRESENT_VERBS and kind_before in NOUN_KINDS - {Kind.OTHER}):
         return OUTSIDE
     if word == grammar.QUOTE:
         return INSIDE

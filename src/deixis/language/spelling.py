@@ -1,10 +1,13 @@
 """Shorthand and common misspellings, corrected so that they reach the chunker and the detector as words.
 
-Only known forms change: a general corrector would also change the rare nouns of an open vocabulary.
+Only known forms and slips in the parser's own words change: a general corrector would also change the rare nouns of
+an open vocabulary.
 """
 
 import re
+from functools import cache
 
+from deixis.language import lexicon
 from deixis.language.vocabulary import is_english
 from deixis.language.word_classes import Kind, kind_of
 
@@ -71,6 +74,8 @@ _VARIANTS = {
     "is not": "isnt",
     "are not": "arent",
     "has not": "hasnt",
+    "any person": "anyone anybody",
+    "every person": "everyone everybody",
     "hat less": "bareheaded",
     "mask less": "unmasked",
     "helmet less": "unhelmeted",
@@ -107,4 +112,20 @@ def correct(word: str) -> tuple[str, ...]:
         kinds = (Kind.CLOTHING,) if match[1] == "no" else (Kind.COLOUR, Kind.PARTICIPLE)
         if kind_of(match[2]) in kinds:
             return match.groups()
+    if kind_of(word) in (Kind.OTHER, Kind.PARTICIPLE) and not is_english(word):
+        return (_slips().get(word, word),)
     return (word,)
+
+
+@cache
+def _slips() -> dict[str, str]:
+    """The word meant by each form with an inner letter dropped, doubled or swapped, where only one can be meant."""
+    known = lexicon.COLOURS | lexicon.POSITIONS | lexicon.ADJECTIVES | lexicon.MATERIALS | lexicon.TRANSITIVE_VERBS
+    known |= lexicon.PEOPLE | lexicon.ANIMALS | lexicon.CLOTHES | lexicon.STATIONARY | {"striped", "checkered"}
+    meant: dict[str, set[str]] = {}
+    for word in (word for word in known if len(word) > 4):
+        for at in range(1, len(word) - (2 if word.endswith("er") else 1)):  # "bikr" is a bike
+            start, letter, following, end = word[:at], word[at], word[at + 1], word[at + 2 :]
+            for middle in (following, 2 * letter + following, following + letter):
+                meant.setdefault(start + middle + end, set()).add(word)
+    return {slip: words.pop() for slip, words in meant.items() if len(words) == 1}

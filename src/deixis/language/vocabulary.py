@@ -34,7 +34,7 @@ def is_misspelt(word: str) -> bool:
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     edits = {start + end[1:] for start, end in cuts} | {start + end[1::-1] + end[2:] for start, end in cuts}
     edits |= {start + letter + rest for start, end in cuts for letter in ascii_lowercase for rest in (end, end[1:])}
-    return any(map(_is_listed, edits))
+    return not _word_set().isdisjoint(edits)
 
 
 @lru_cache(maxsize=4096)
@@ -56,6 +56,11 @@ def is_plausible(word: str) -> bool:
 @cache
 def _word_list() -> bytes:
     return b"\n" + WORD_LIST.read_bytes()
+
+
+@cache
+def _word_set() -> frozenset[str]:
+    return frozenset(_word_list().decode().split())
 
 
 def _is_listed(word: str) -> bool:

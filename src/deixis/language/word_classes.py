@@ -1,5 +1,6 @@
 """What kind of word a word is, out of context."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import lru_cache
 
@@ -54,3 +55,14 @@ def kind_of(word: str) -> Kind:
     if len(word) > 5 and word.endswith(("est", "ish", "ful", "less", "ous", "ly", "most")):
         return Kind.ADJECTIVE
     return Kind.OTHER
+
+
+def is_verb(word: str) -> bool:
+    return kind_of(word) == Kind.PARTICIPLE or word in lexicon.PRESENT_VERBS
+
+
+def lacks_object(words: Sequence[str]) -> bool:
+    """Whether the words end as a relative clause does: "(the chair) she sits on", "(the cup) he is holding"."""
+    before, last = ["", "", *words][-2:]
+    is_stranded = last in grammar.PREPOSITIONS and (is_verb(before) or before in grammar.COPULAS | {"next"})
+    return is_stranded or last in lexicon.TRANSITIVE_VERBS

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from deixis.errors import DeixisError
@@ -73,6 +74,11 @@ def read_marked_words(text: str) -> list[str]:
         raise DeixisError(f"the description is of type {type(text).__name__}, not text: pass a str")
     if len(text) > MAX_CHARACTERS:
         raise _refusal(text, f"has {len(text):,} characters", f"shorten it to {MAX_WORDS} words")
+    return [*_marked_words(text)]
+
+
+@lru_cache(256)  # `alternatives` and `parse` read the same text in turn
+def _marked_words(text: str) -> tuple[str, ...]:
     tidy = _tidy(text)
     _check_readable(text, _plain(tidy))
     pieces = pieces_of(tidy)
@@ -81,7 +87,7 @@ def read_marked_words(text: str) -> list[str]:
         pieces = [" ".join(pieces)]
         words = _unwrapped(text, pieces)
     _check_english(text, " ".join(pieces[::2]))
-    return words
+    return tuple(words)
 
 
 def masked(marked: Sequence[str]) -> tuple[str, ...]:

@@ -1,20 +1,40 @@
 """Takes the question or command off a description, so that how a person asks makes no difference."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from deixis.language.grammar import ARTICLES, COPULAS, PARTICLES, PREPOSITIONS, QUANTIFIERS
-from deixis.language.word_classes import Kind, kind_of
+from deixis.language import lexicon
+from deixis.language.grammar import ARTICLES, AUXILIARIES, COPULAS, PARTICLES, PREPOSITIONS, QUANTIFIERS, RELATIVES
+from deixis.language.vocabulary import is_english
+from deixis.language.word_classes import NOUN_KINDS, Kind, is_verb, kind_of, lacks_object
 
 # "Show", "point" and "spot" are nouns too ("show dog"): they command only before one of these.
-_OPENER = r"(?=(?:the|a|an|all|every|each|both|any|my|his|her|that|this|those|these|where|which) )"
-_PHOTO = r"(?:photo|photograph|picture|pic|image|scene)"
+_OPENER = r"(?=(?:the|a|an|all|every|each|both|any|my|his|her|that|this|those|these|one of) )"
+_PHOTO = r"(?:photo|photograph|picture|pic|image|scene|screenshot|snapshot)"
 _SHOWING = r"(?:of|with|showing|containing|featuring|where|in\ which|(?:that\ |which\ )?(?:have|has|shows?|contains?))"
 _NOT_FRAMED = r"(?!.*\b(?:wall|frame|framed|hanging|fridge)\b)"  # "a picture of a dog on the wall" is a thing
+# What a robot or a photo editor is told to do with the thing. The first ones also take a destination.
+_PUT = r"(?:put|place|drop|stack|insert|pour)"
+_MOVE = r"(?:move|bring|take|carry|give|hand|pass|push|drag|deliver)"
+_COMMAND = rf"""(?:
+      {_PUT} | {_MOVE} | show | pick | choose | mark | circle | spot | get | grab | outline | segment | crop | label
+    | tap | fetch | lift | press | open | close | clean | empty | remove | erase | blur | count | describe | read
+    | track | follow | find | (?:pick|lift|clean|wipe|put)\ (?:up|down|away) | (?:turn|switch)\ (?:on|off)
+    | reach\ for | (?:cut|crop|blur|take)\ out | (?:go|walk|drive|move|navigate|come)\ (?:to|towards?)
+)"""
+_EXCLAMATION = r"""(?:
+      oh\ (?:no|dear|boy|man|well) | oh+ | ah+ | uh+ | um+ | hm+ | wow | whoa | ugh | omg | oops | alright
+    | sorry(?:\ about\ that)? | my\ bad
+    | maybe | perhaps | probably | actually | basically | literally | obviously | honestly | anyway | gosh | geez | jeez
+    | damn | dang | good\ (?:grief|lord|god|heavens) | my\ (?:god|gosh|goodness) | for\ \w+(?:\ 's)?\ sake
+    | never\ mind | come\ on | (?:all\ right|great|thank\ god)(?=\ ,)
+    | (?:wait|look|yes|yeah|no|holy\ \w+)(?=\ (?:,|the|that)\ )
+)"""
 _LEADING = re.compile(
     rf"""(?:
-        , | please | kindly | (?:hi|hey|hello)\ there | hey | hi(?!\ vis) | ok(?!\ sign) | okay | hello(?!\ kitty)
-      | now | so | um | hmm | well(?=\ ,) | good\ (?:morning|afternoon|evening) | just(?=\ (?:find|show|point))
+        , | please | kindly | (?:hi|hey|hello)\ there | hey | hi(?!\ vis)
+      | ok(?:ay)?(?:\ cool|(?!\ sign)) | hello(?!\ kitty)
+      | {_EXCLAMATION} | now | so | well(?=\ ,) | good\ (?:morning|afternoon|evening) | just(?=\ (?:find|show|point))
       | excuse\ me | thanks | thank\ you | in\ (?:this|the)\ {_PHOTO}(?=\ (?:,|find|where|which|who|what))
       | (?:can|could|would|will|do)\ (?:you|u|i|we)(?:\ (?:see|spot|know|have|get))?
       | (?:i|we)\ (?:want|need|would\ like)(?:\ you)?(?:\ to(?:\ (?:see|know))?)?
@@ -29,6 +49,9 @@ _LEADING = re.compile(
       | (?:(?:show|get|list)\ )?(?:(?:all|any|some)\ (?:of\ )?(?:the\ |my\ )?|my\ |our\ |which\ )?{_PHOTO}s
         \ {_SHOWING}{_NOT_FRAMED}
       | an?\ (?:close\ up\ )?{_PHOTO}\ {_SHOWING}{_NOT_FRAMED} | (?:the\ )?{_PHOTO}\ of(?=\ (?:my|our)\ ){_NOT_FRAMED}
+      | (?:the|that)\ {_PHOTO}\ (?:where|in\ which) | how\ many(?:\ of(?=\ the\ ))?
+      | what\ (?:colou?r|size|brand|breed|kind|type)\ (?:is|are) | what\ (?:kind|type|sort|breed|brand)\ of
+      | what\ (?:does|do)(?=\ .*\ (?:say|show|look\ like)$) | where\ did\ (?:i|we)\ (?:put|leave) | which\ way\ is
       | (?:does|do)\ (?:this|the)\ {_PHOTO}\ (?:have|show|contain)
       | help\ me(?:\ to)? | tell\ (?:me|us) | try\ (?:to|and) | let\ (?:'s|me|us)(?:\ see)? | go\ to
       | where(?:\ in\ (?:this|the)\ {_PHOTO})?(?:\ exactly)?(?:\ (?:is|are|was|were))?
@@ -38,8 +61,9 @@ _LEADING = re.compile(
       | (?:show|give|get|bring|hand|pass)\ (?:me|us) | point\ (?:me\ )?(?:to|at|out|towards?)
       | (?:click|tap|zoom\ in|focus)\ on(?=\ (?:the|a|an)\ ) | click(?:\ on)? | pick\ out | look\ at
       | (?:draw|put)\ a\ (?:bounding\ )?(?:box|rectangle|circle)\ (?:around|round|on|over)
-      | (?:show|pick\ up|pick|choose|mark|circle|spot|get|grab|outline|segment|crop|label|tap)(?=\ {_OPENER}
-        (?!that\ )) | show(?=\ (?:left|right|top|bottom|middle)\ )
+      | (?:\w+\ ,\ (?:please\ )?)?{_COMMAND}(?=\ {_OPENER}(?!that\ (?!one\ )|all\ the\ way\ ))
+      | show(?=\ (?:left|right|top|bottom|middle)\ )
+      | (?:show|mark|circle|pick|choose)(?=\ (?:where|which)\ )
     )\ """.replace(_OPENER, _OPENER.replace(" ", r"\ ")),
     re.VERBOSE,
 )
@@ -68,7 +92,18 @@ _SMALL_TALK = re.compile(
        | \ (?:from\ )?(?:yesterday|last\ (?:night|week|month|year|summer|winter))\b""",
     re.VERBOSE,
 )
+_NO_SIDE = r"(?! (?:the |my |your )?(?:far |very )?(?:left|right|top|bottom|middle|center|front|back)\b)"
+# An opener, and the words after the description that belong to it. The block is not yet "in the bowl".
+_CLOSERS = [
+    (r"where", r" (?:is|are|at)$"),  # "show me where the mug is"
+    (rf"{_PHOTO}s? ", r" in (?:it|them)$"),  # "photos with a dog in them"
+    (r"what do", r" (?:say|show|look like)$"),
+    (r"how many|what \w+ of", r" (?:(?:is|are) (?:there|this|that|these|it|here|visible)|(?:do|can) you see)$"),
+    (rf"\b{_PUT} $", rf"(?<! is)(?<! are) (?:on top of|(?:in|into|inside|on|onto|under|next to){_NO_SIDE}) .*"),
+    (rf"\b{_MOVE} $", rf"(?<!next)(?<!close)(?<!est) (?:to|into|onto){_NO_SIDE} .*"),
+]
 _ASKED_ABOUT = {"who": ["the", "person"], "what": ["the", "thing"], "which": ["the", "one"]}
+_VAGUE = lexicon.PARTS | lexicon.PORTIONS | lexicon.FRAME_PARTS | lexicon.STAND_INS
 _LONGEST_TRAILER = 24  # characters; searching only the tail keeps the work linear
 
 
@@ -79,12 +114,24 @@ def unwrap(words: list[str]) -> list[str]:
     for request in _REQUEST.finditer(text):
         if request.start() >= start and _SPEAKER.search(text, start, request.start() + 1):
             start = _after_openers(text, request.end())
-    inner = (_SMALL_TALK.sub("", text[start:]).strip(", ") or text[start:]).split()
-    if "where" in text[:start] and len(inner) > 1 and inner[-1] in ("is", "are", "at"):
-        inner.pop()  # "show me where the mug is"
-    if re.search(rf"{_PHOTO}s? ", text[:start]) and len(inner) > 2 and inner[-2:] in (["in", "it"], ["in", "them"]):
-        del inner[-2:]  # "photos with a dog in them"
-    return _as_description(inner)
+    inner = _SMALL_TALK.sub("", text[start:]).strip(", ") or text[start:]
+    for opener, closer in _CLOSERS if start else ():
+        if re.search(opener, text[:start]):
+            inner = re.sub(closer, "", inner, count=1)
+    words = inner.split()
+    return _as_description(words[1:] if _opens_with_a_verb(words) else words)
+
+
+def _opens_with_a_verb(words: list[str]) -> bool:
+    """Any other command: "water the plant", but not "book the bird is on", "half the pizza" or "bowl the big one"."""
+    first, *rest = words
+    if rest[:1] not in (["the"], ["my"]) or kind_of(first) != Kind.OTHER or first in _VAGUE or not is_english(first):
+        return False
+    main = [*takewhile(lambda word: word not in RELATIVES, rest)]
+    is_clause = lacks_object(rest) or any(word in COPULAS | AUXILIARIES or is_verb(word) for word in main[2:])
+    return (
+        not is_clause and "one" not in rest and any(kind_of(word) in NOUN_KINDS and word not in _VAGUE for word in rest)
+    )
 
 
 def _without_trailers(text: str) -> str:
