@@ -1,5 +1,6 @@
 """The parts of a description as vectors. They depend on no scene."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -70,14 +71,25 @@ class PartEncoder:
     def __init__(self, second: Siglip2, backbone: TextTower, label_embeddings: np.ndarray, tables: Tables) -> None:
         self.tables, self._backbone, self._label_embeddings = tables, backbone, label_embeddings
         self._known = dict(zip(VOCABULARY, tables.vocabulary, strict=True))
-        self._embed_caption = lru_cache(REMEMBERED)(second.embed)
+        self._second = second
         self.encode = lru_cache(REMEMBERED)(self._encode)
 
+    def captions(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, 768)"""
+        new = [text for text in texts if text not in self._known]
+        found = dict(zip(new, self._second.embed_each(new), strict=True))
+        return np.array([found[text] if text in found else self._known[text] for text in texts], np.float32)
+
+    def prepare(self, parts: Sequence[Part], captions: Sequence[str]) -> None:
+        """Embeds all that will be asked for at once, which is quicker than one by one."""
+        self.captions([*captions, *(text for part in parts for text in (part.prompt, part.baseline, part.noun))])
+        self._backbone.embed_each([text for part in parts for text in (part.phrase, part.noun)])
+
     def caption(self, text: str) -> np.ndarray:
-        return self._known[text] if text in self._known else self._embed_caption(text)
+        return self.captions([text])[0]
 
     def _encode(self, part: Part) -> EncodedPart:
-        captions = np.array([*map(self.caption, (part.prompt, part.baseline, part.noun))], np.float32)
+        captions = self.captions([part.prompt, part.baseline, part.noun])
         things = np.array(self._backbone.embed_each([part.phrase, part.noun]), np.float32)
         colours = np.isin(NAMES, list(part.colours))
         own, rivals = _rows_for_and_against(part, colours)

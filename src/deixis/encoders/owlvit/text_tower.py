@@ -12,13 +12,13 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from deixis.encoders.owlvit.spec import EMBEDDING_WIDTH, TEXT_TOKENS
+from deixis.encoders.remembering import remembering
 from deixis.runtime import Runtime
 
 START, END = 49406, 49407
 WINDOW = TEXT_TOKENS - 2
 TREE_TOKENS = 48  # attention is quadratic, so a tree of this size takes no further phrase
 BATCH_TOKENS = 512
-REMEMBERED = 4096
 
 
 class PrefixTree:
@@ -44,20 +44,11 @@ class TextTower:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
         self._session = runtime.open(folder / "text.onnx")
-        self._remembered: dict[str, np.ndarray] = {}
+        self.embed_each = remembering(lambda phrases: (rows[0] for rows in self.embed([[each] for each in phrases])))
 
     def word_vector(self, word: str) -> np.ndarray:
         """The mean of the word's rows in the token table, (512,)."""
         return self._table[self._tokenizer.encode(word).ids].mean(axis=0, dtype=np.float32)
-
-    def embed_each(self, phrases: Sequence[str]) -> list[np.ndarray]:
-        """A unit embedding (512,) for each. They are remembered, and the new ones go in one batch."""
-        known = self._remembered
-        if new := [phrase for phrase in dict.fromkeys(phrases) if phrase not in known]:
-            known.update(zip(new, (rows[0] for rows in self.embed([[phrase] for phrase in new])), strict=True))
-            if len(known) > REMEMBERED:
-                self._remembered = {}  # not cleared, since another thread may be reading it
-        return [known[phrase] for phrase in phrases]
 
     def embed(self, groups: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """Unit embeddings (phrases, 512) for each group. No group affects another's result.

@@ -1,5 +1,6 @@
 """Runs SigLIP 2's text tower. For a short text, most of the padding is predicted instead of run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from deixis.encoders.siglip2.spec import PADDING_MODEL, SHORT_TOKENS, TEXT_TOKEN
 from deixis.runtime import Runtime
 
 END, PADDING = 1, 0
+TEXTS_A_BATCH = 6
 Feed = dict[str, np.ndarray]
 
 
@@ -37,14 +39,20 @@ class TextTower:
     def tokens(self, text: str) -> list[int]:
         return [*self._tokenizer.encode(text.lower())[: TEXT_TOKENS - 1], END]
 
-    def embed(self, text: str) -> np.ndarray:
-        tokens = self.tokens(text)
-        return self._run(["embeddings"], tokens, self._short if len(tokens) <= SHORT_TOKENS else self._whole)[0][0, 0]
+    def embed(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """In batches, which keep several threads busy. No text affects another's result."""
+        tokens, found = [*map(self.tokens, texts)], {}
+        for is_short, feed in (True, self._short), (False, self._whole):
+            alike = [at for at, own in enumerate(tokens) if (len(own) <= SHORT_TOKENS) == is_short]
+            for start in range(0, len(alike), TEXTS_A_BATCH):
+                batch = alike[start : start + TEXTS_A_BATCH]
+                found.update(zip(batch, self._run(["embeddings"], [tokens[at] for at in batch], feed)[0], strict=True))
+        return [found[at][0] for at in range(len(texts))]
 
     def keys_and_values(self, text: str) -> np.ndarray:
         """(layers, 2, 64, 768), with every place run."""
-        return np.reshape(self._run(None, self.tokens(text), self._whole)[1:], (-1, 2, TEXT_TOKENS, WIDTH))
+        return np.reshape(self._run(None, [self.tokens(text)], self._whole)[1:], (-1, 2, TEXT_TOKENS, WIDTH))
 
-    def _run(self, outputs: list[str] | None, tokens: list[int], feed: Feed) -> list[np.ndarray]:
-        rows = self._table[tokens + [PADDING] * (len(feed["places"]) - len(tokens))]
-        return self._session.run(outputs, feed | {"vectors": (rows["levels"] * rows["step"])[None]})
+    def _run(self, outputs: list[str] | None, texts: Sequence[list[int]], feed: Feed) -> list[np.ndarray]:
+        rows = self._table[[tokens + [PADDING] * (len(feed["places"]) - len(tokens)) for tokens in texts]]
+        return self._session.run(outputs, feed | {"vectors": rows["levels"] * rows["step"]})

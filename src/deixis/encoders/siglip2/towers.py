@@ -9,6 +9,8 @@ from PIL import Image
 from deixis.boxes import share_inside
 from deixis.encoders import cache
 from deixis.encoders.regions import Features, PreparedPhoto
+from deixis.encoders.remembering import remembering
+from deixis.encoders.siglip2.captions import common_caption
 from deixis.encoders.siglip2.spec import FINGERPRINT, GRID, PATCH, PHOTO_VECTOR, REGION_VECTOR, TEXT_RECIPE
 from deixis.encoders.siglip2.text_tower import TextTower
 from deixis.runtime import Runtime, Session
@@ -24,6 +26,7 @@ class Siglip2:
 
     def __init__(self, runtime: Runtime, bundle: Path | None = None) -> None:
         self._runtime, self._bundle = runtime, bundle
+        self.embed_each = remembering(self._embed)
 
     @cached_property
     def folder(self) -> Path:
@@ -61,4 +64,10 @@ class Siglip2:
 
     def embed(self, text: str) -> np.ndarray:
         """A unit embedding (768,). Only the first 63 tokens count."""
-        return self.text.embed(text)
+        return self.embed_each([text])[0]
+
+    def _embed(self, texts: list[str]) -> list[np.ndarray]:
+        common = {text: common_caption(text) for text in texts}
+        rare = [text for text in texts if common[text] is None]
+        fresh = iter(self.text.embed(rare) if rare else ())
+        return [next(fresh) if vector is None else vector for vector in common.values()]
