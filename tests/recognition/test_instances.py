@@ -137,6 +137,5 @@ def test_what_geometry_refutes_is_not_there(model, cups):
     picture, boxes = cups(200, 200, 200)
     for scene in model.see(picture), model.see(picture, boxes=boxes):
         assert model.find(scene, "the third cup from the left") and model.find(scene, "the cup left of the middle cup")
-        for text in "the fourth cup from the left", "the cup left of the leftmost cup":
+        for text in "the fourth cup from the left", "the cup left of the leftmost cup", "the cup above the middle cup":
             assert not model.find(scene, text), text
-    assert not model.find(scene, "the cup above the middle cup")

@@ -11,8 +11,9 @@ from deixis.language.queries import Relation
 # Weights on the log of the solution. The verifier's fusion has already given it what it deserves on average.
 UNFUSED, CERTAIN, GIVEN, DENIAL = 1.0, 3.0, 3.0, 3.0
 RECOGNISED, SEEN = 0.04, 0.13  # what a part needs to be chosen, and what the best one needs to be there
+OTHER, OTHERS_LEAD = 0.3, 1.5  # a lookalike rules out a bare noun from this chance, and this multiple of the noun's
 SURELY_OTHER, UNSEEN = 0.7, 0.025
-FALSE, TRUE = 0.08, 0.3  # between these values of `Solution.truth`, the finder and the verifier decide
+FALSE, TRUE = 0.12, 0.3  # between these values of `Solution.truth`, the finder and the verifier decide
 
 
 def overruled(output: FinderOutput) -> FinderOutput:
@@ -61,12 +62,13 @@ def _without_wholes(output: FinderOutput, solution: Solution) -> FinderOutput:
 
 
 def _without_lookalikes(output: FinderOutput, solution: Solution) -> FinderOutput:
-    """What is surely a spoon is no fork, and what the recogniser sees no trace of is not there."""
+    """What is rather a spoon is no fork, and what the recogniser sees no trace of is not there."""
     if not solution.query.noun:
         return output
     own, others = solution.objects.probabilities[0], solution.lookalikes
-    chosen = output.refined[[output.which.argmax()]]
-    is_other = others is not None and ((iou(chosen, others.boxes) > 0.6) * others.probabilities).max() > SURELY_OTHER
+    chosen = solution.objects.boxes[:1] if solution.query.is_plain else output.refined[[output.which.argmax()]]
+    enough = max(OTHER, OTHERS_LEAD * own) if solution.query.is_bare else SURELY_OTHER  # the rest may vouch for it
+    is_other = others is not None and ((iou(chosen, others.boxes) > 0.6) * others.probabilities).max() > enough
     if output.parts:  # the fusion forgives a doubtful noun, since people misname things, but this is past doubt
         is_unseen = own < UNSEEN / 5 and output.parts.probabilities[output.which.argmax(), 0] < UNSEEN
     else:

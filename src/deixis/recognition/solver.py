@@ -7,6 +7,7 @@ import numpy as np
 from deixis.boxes import TINY, area, share_inside
 from deixis.grounding.calibration import sigmoid
 from deixis.grounding.evidence import converted
+from deixis.grounding.selection import LIKELY
 from deixis.grounding.solution import Objects, Solution, nth
 from deixis.language import Expression
 from deixis.language.queries import SIDES, Query, Relation, query_of
@@ -51,7 +52,9 @@ class Solver:
 
     def _rival_of(self, solution: Solution) -> str | None:
         """What a doubtful object may be instead."""
-        if not solution.query.noun or solution.objects.probabilities[0] > DOUBTFUL:
+        if not solution.query.noun or solution.objects.probabilities[0] > (
+            LIKELY if solution.query.is_bare else DOUBTFUL
+        ):
             return None
         return self._recogniser().lookalike_at(self.scene, solution.query.noun, solution.objects.regions[0])
 
