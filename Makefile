@@ -2,6 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST ?= .venv/oldest
 DATA ?= ../shared/data
+TRAIN = $(DATA)/refcoco/train.jsonl $(DATA)/refcoco/train-without-photos.jsonl.gz $(DATA)/flickr30k-entities
+INSTANCES = --instances $(DATA)/refcoco/instances.json.gz
+# The photos, and the words of the unseen third, of benchmarks/descriptions.py.
+UNSEEN = --hold-out-photos 0.3 \
+	--hold-out '\b(swim|climb|lying|laying|stand|sunglasses|dress\b|green|yellow|blond|child|baby|backpack)'
 # On Linux, PyPI's torch is a CUDA build of several GB. Take a CPU build where one can be had.
 TORCH := torch==2.13.0
 CPU_TORCH := --retries 0 --no-deps --index-url https://download.pytorch.org/whl/cpu $(TORCH) 2>/dev/null || true
@@ -9,7 +14,8 @@ CPU_TORCH := --retries 0 --no-deps --index-url https://download.pytorch.org/whl/
 INSTALL := pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-install test-oldest benchmark weights recogniser-weights verifier-weights paraphrase-weights
+.PHONY: demo test lint test-install test-oldest benchmark weights text-weights recogniser-weights matcher-weights verifier-weights \
+	paraphrase-weights
 
 demo: .venv/core
 	$(BIN)/deixis find tests/photos/astronaut.jpg --draw demo.png --overwrite \
@@ -37,23 +43,25 @@ benchmark: .venv/dev
 		training_scale; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 
 weights: .venv/dev
-	$(BIN)/deixis train $(DATA)/refcoco/train.jsonl $(DATA)/refcoco/train-without-photos.jsonl.gz \
-		$(DATA)/flickr30k-entities --instances $(DATA)/refcoco/instances.json.gz \
+	$(BIN)/deixis train $(TRAIN) $(INSTANCES) \
 		--val $(DATA)/refcoco/val.jsonl --threads 1 --out runs/$(or $(RECIPE),shipped) \
 		$(if $(RECIPE),--config recipes/$(RECIPE).toml)
 
-# It leaves out the photos, and the words of the unseen third, of benchmarks/descriptions.py.
+text-weights: .venv/dev
+	$(BIN)/python scripts/padding_model.py $(DATA)/refcoco/train.jsonl
+	$(BIN)/python -m deixis.training.verification.captions $(TRAIN)
+
+matcher-weights: .venv/dev
+	$(BIN)/python -m deixis.training.matcher.run $(TRAIN) $(INSTANCES) $(UNSEEN) --out runs/matcher
+
 verifier-weights: .venv/dev
-	$(BIN)/python -m deixis.training.verification.run $(DATA)/refcoco/train.jsonl \
-		$(DATA)/refcoco/train-without-photos.jsonl.gz $(DATA)/flickr30k-entities \
-		--val $(DATA)/refcoco/val.jsonl --val $(DATA)/flickr30k-entities --instances $(DATA)/refcoco/instances.json.gz \
-		--hold-out '\b(swim|climb|lying|laying|stand|sunglasses|dress\b|green|yellow|blond|child|baby|backpack)' \
-		--hold-out-photos 0.3 --out runs/verifier
+	$(BIN)/python -m deixis.training.verification.run $(TRAIN) $(INSTANCES) $(UNSEEN) \
+		--val $(DATA)/refcoco/val.jsonl --val $(DATA)/flickr30k-entities --out runs/verifier
 
 # It leaves out the classes that benchmarks/detection.py reports apart. Train the verifier again after it.
 recogniser-weights: .venv/dev
 	$(BIN)/python -m deixis.training.recognition $(DATA)/refcoco/train.jsonl $(DATA)/flickr30k-entities \
-		--instances $(DATA)/refcoco/instances.json.gz --hold-out-photos 0.3 --out runs/recogniser --hold-out \
+		$(INSTANCES) --hold-out-photos 0.3 --out runs/recogniser --hold-out \
 		'\b(zebra|elephant|cow|bus|train|pizza|donut|banana|laptop|couch|bottle|vase|backpack|sunglasses|dress)\b'
 
 # Needs `make weights RECIPE=held-out` first.

@@ -1,7 +1,8 @@
 """Tells whether the files of a model are still what was written."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import safetensors.numpy
 import xxhash
 
 from deixis.errors import DeixisError
+from deixis.storage import replacing
 
 # No trained number comes near this. One flipped bit in a float's exponent usually takes it far beyond.
 LARGEST = 1e12
@@ -44,6 +46,23 @@ def check_files(folder: Path, names: Iterable[str], recorded: Mapping[str, str],
     for name in found:
         if not (found[name] == expected[name] if name in expected else _has_sound_numbers(folder / name)):
             raise damaged(folder / name)
+
+
+def write_checksums(card: Path, names: Sequence[str]) -> None:
+    """For weights whose card holds nothing else."""
+    with replacing(card) as scratch:
+        checksums = checksums_of_trained(card.parent, names)
+        scratch.write_text(json.dumps({"checksums": checksums}, indent=2) + "\n", encoding="utf-8")
+
+
+def check_folder(card: Path, names: Sequence[str]) -> None:
+    """Refuse a folder whose files are not all those that `write_checksums` saw."""
+    try:
+        is_whole = json.loads(card.read_bytes())["checksums"] == {x: checksum(card.parent / x) for x in names}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged(card.parent) from error
+    if not is_whole:
+        raise damaged(card.parent)
 
 
 def damaged(file: Path) -> DeixisError:

@@ -77,6 +77,8 @@ class Reasoner:
         verifier = self._verifier_for(scene)
         exempt = set(verifier.weights.unchecked_words if verifier else ())
         untaught = {at: x for at, x in enumerate(expressions) if not self._is_taught(x) and exempt.isdisjoint(x.words)}
+        if verifier:
+            verifier.prepare([*untaught.values()])
         solutions = Solver(scene, self.recogniser, verifier).solve_each([*untaught.values()])
         return [*map(dict(zip(untaught, solutions, strict=True)).get, range(len(expressions)))]
 

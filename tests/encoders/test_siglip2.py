@@ -10,6 +10,7 @@ from transformers import SiglipModel
 
 from deixis.encoders.cache import MANIFEST
 from deixis.encoders.onnx_graph import Graph
+from deixis.encoders.siglip2.captions import common_caption
 from deixis.encoders.siglip2.spec import FINGERPRINT, PHOTO_VECTOR, REGION_VECTOR, REPOSITORY, REVISION
 from deixis.encoders.siglip2.towers import Siglip2
 from deixis.runtime import WEIGHT_LEVELS
@@ -53,6 +54,13 @@ def test_predicted_padding_keeps_the_contrast_between_captions(model, embed_exac
     assert ours @ expected / np.linalg.norm(ours) / np.linalg.norm(expected) > 0.97
 
 
+def test_a_caption_is_embedded_alike_alone_in_a_batch_and_from_the_table(model):
+    texts, tower = ["a person wearing a blue shirt", "an anvil", "a red cup, " * 4], model.eye.second.text
+    alone = [tower.embed([text])[0] for text in texts]
+    assert np.array_equal(tower.embed(texts), alone)
+    assert common_caption(texts[0]) @ alone[0] > 0.998 and common_caption(texts[1]) is None
+
+
 def test_a_prepared_folder_whose_graph_takes_all_the_padding_still_runs(model, tmp_path):
     (folder := tmp_path / f"siglip2-{FINGERPRINT}-int8").mkdir()
     for name in ("tokenizer.model", "tokens.bin"):
@@ -62,7 +70,7 @@ def test_a_prepared_folder_whose_graph_takes_all_the_padding_still_runs(model, t
     onnx.save(graph.finish(embeddings=graph.op("LpNormalization", vectors)), folder / "text.onnx")
     (folder / MANIFEST).write_text("{}")
     second = Siglip2(model.runtime, tmp_path)
-    assert second.folder == folder and np.linalg.norm(second.embed("a cup")) == pytest.approx(1)
+    assert second.folder == folder and np.linalg.norm(second.embed("an anvil")) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("graph", ["vision.onnx", "text.onnx"])

@@ -136,21 +136,21 @@ def subject_terms(expression: Expression) -> tuple[str, str]:
 def _texts(expression: Expression) -> tuple[list[str], list[str], list[str]]:
     """The parts whose mean stands for the whole expression; each chunk's phrase; each chunk's noun."""
     words = expression.words
-    phrases = [_visible(words[chunk.start : chunk.end]) for chunk in expression.chunks]
+    phrases = [visible(words[chunk.start : chunk.end]) for chunk in expression.chunks]
     nouns = [expression.noun(index) or phrase for index, phrase in enumerate(phrases)]
     # The backbone reads "without a hat" as "with a hat", so the whole leaves out what is denied.
     steps = [step for step in expression.sub_expressions if not step.negated]
     denied = expression.denied_words()
-    parts = [_visible([word for index, word in enumerate(words) if index not in denied])]
+    parts = [visible([word for index, word in enumerate(words) if index not in denied])]
     if len(parts[0].split()) > WHOLE_WORDS and len(phrases) > 1 and steps:
         parts = [
-            _visible([phrases[step.subject], *(words[index] for index in step.relation), phrases[step.object]])
+            visible([phrases[step.subject], *(words[index] for index in step.relation), phrases[step.object]])
             for step in steps
         ]
     return parts, phrases, nouns
 
 
-def _visible(words: Sequence[str]) -> str:
+def visible(words: Sequence[str]) -> str:
     return " ".join(word for word in words if word not in UNSEEN) or "object"
 
 

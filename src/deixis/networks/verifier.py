@@ -1,5 +1,6 @@
 """The verifier's two small networks: whether a part holds, and what that does to the finder's answer."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -46,7 +47,7 @@ class Fused(NamedTuple):
 
 
 class VerifierFusion(nn.Module):
-    """A weighted product of the finder and the parts. It has few parameters, since only val can teach them.
+    """A weighted product of the finder, the matcher and the parts. It is small, since only val can teach it.
 
     On its own training photos the finder is nearly always right, and would be trusted too much.
     """
@@ -62,8 +63,10 @@ class VerifierFusion(nn.Module):
         self.appearance = nn.Parameter(torch.zeros(()))
         # By the query's form: the weights of the solution for the choice and for presence; the changes to `by_form`'s.
         self.by_query = nn.Linear(queries, 4 + 4 + 5, bias=False)
-        self.fit_change = nn.Linear(10, 2)
-        for weight in (*self.by_form.parameters(), self.by_query.weight, *self.fit_change.parameters()):
+        self.truth = nn.Parameter(torch.zeros(()))
+        self.by_match = nn.Linear(forms, 3)  # by the expression's form: the weights of the matcher's three outputs
+        self.fit_change = nn.Linear(12, 2)
+        for weight in chain(*(x.parameters() for x in (self.by_form, self.by_query, self.by_match, self.fit_change))):
             nn.init.zeros_(weight)
 
     def forward(
@@ -80,6 +83,8 @@ class VerifierFusion(nn.Module):
         solved: Tensor,
         found: Tensor,
         query: Tensor,
+        truth: Tensor,
+        matched: Tensor,
     ) -> Fused:
         """The finder's three outputs, and the other inputs that `verification.verifier.fusion_inputs` gives."""
         for_choice, for_presence, change = self.by_query(query).split([4, 4, 5], -1)
@@ -95,10 +100,12 @@ class VerifierFusion(nn.Module):
         doubts = weight.abs() * functional.softplus(-(scale * holds[..., None] + shift))  # (B, K, P, 2)
         against_choice, against_presence = doubts.sum(2).unbind(-1)
         after = trust_in_choice.exp()[:, None] * before + likeness[:, None] * appearance - against_choice
-        after = (after + (solved * for_choice[:, None]).sum(-1)).log_softmax(-1)
-        support = (after + self.appearance * appearance - caution.exp()[:, None] * against_presence).logsumexp(-1)
+        match_choice, match_fit, match_presence = (self.by_match(form)[:, None] * matched.clamp(-10, 10)).unbind(-1)
+        after = (after + match_choice + (solved * for_choice[:, None]).sum(-1)).log_softmax(-1)
+        support = self.appearance * appearance + match_fit - caution.exp()[:, None] * against_presence
+        support = (after + support).logsumexp(-1) + match_presence[:, 0]
         present = trust_in_presence.exp() * present + support + kinds.sum(1) @ self.kind_bias + bias
-        present = present + (found * for_presence).sum(-1)
+        present = present + (found * for_presence).sum(-1) + self.truth * truth
 
         # Several boxes on one object share its chance.
         was, now = ((twins @ each.exp()[..., None])[..., 0] * 0.98 + 0.01 for each in (before, after))
@@ -107,4 +114,5 @@ class VerifierFusion(nn.Module):
         cues = torch.stack(
             [now - was, was, behind.clamp(-8, 8), against_choice.log1p(), *fits.clamp(-8, 8).unbind(-1)], -1
         )
-        return Fused(after, fits + self.fit_change(torch.cat([cues, solved], -1)), present, doubts[..., 1])
+        cues = torch.cat([cues, solved, matched[..., :2].clamp(-8, 8)], -1)
+        return Fused(after, fits + self.fit_change(cues), present, doubts[..., 1])

@@ -1,15 +1,13 @@
 """The recogniser's files, which every model shares."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
 
-from deixis.integrity import check_files, checksums_of_trained, damaged
+from deixis.integrity import check_folder, write_checksums
 from deixis.storage import SHIPPED, replacing
 
 FOLDER = SHIPPED / "recogniser"
@@ -28,14 +26,9 @@ class RecogniserWeights:
         """The graphs are exported before."""
         with replacing(self.folder / LABEL_TABLE) as scratch:
             scratch.write_bytes(safetensors.numpy.save({"labels": self.labels.astype(np.float16)}))
-        with replacing(self.folder / CARD) as scratch:
-            card = {"checksums": checksums_of_trained(self.folder, TRAINED)}
-            scratch.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
+        write_checksums(self.folder / CARD, TRAINED)
 
     @classmethod
     def open(cls, folder: Path = FOLDER) -> Self:
-        try:
-            check_files(folder, TRAINED, dict(json.loads((folder / CARD).read_bytes())["checksums"]), {})
-            return cls(folder, safetensors.numpy.load((folder / LABEL_TABLE).read_bytes())["labels"].astype(np.float32))
-        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-            raise damaged(folder) from error
+        check_folder(folder / CARD, TRAINED)
+        return cls(folder, safetensors.numpy.load_file(folder / LABEL_TABLE)["labels"].astype(np.float32))

@@ -33,6 +33,7 @@ from deixis.recognition.features import SECOND_FEATURES
 from deixis.recognition.recogniser import Recogniser, suppressed
 from deixis.recognition.weights import OBJECT_SCORER, REGION_SCORER, RecogniserWeights
 from deixis.training.data.splits import without_photos
+from deixis.training.options import HoldOut, HoldOutPhotos, Instances
 from deixis.training.verification.statements import OFTEN_UNSAID
 from deixis.verification.features import backbone_logits
 from deixis.vision.scene import Scene
@@ -61,10 +62,10 @@ class Sample(NamedTuple):
 
 def main(
     data: list[Path],
-    instances: Annotated[Path, typer.Option(help="COCO boxes of every object.")],
+    instances: Instances,
     out: Annotated[Path, typer.Option()],
-    hold_out: Annotated[str, typer.Option(help="A regular expression: nouns that match are left out.")] = "$^",
-    hold_out_photos: Annotated[float, typer.Option(help="The share of captioned photos to leave unseen.")] = 0,
+    hold_out: HoldOut = "$^",
+    hold_out_photos: HoldOutPhotos = 0,
     seed: int = 0,
 ) -> None:
     """Train the recogniser."""

@@ -4,6 +4,8 @@ Only scores and geometry enter, never a word or a vector, so what is learned fro
 The factors bring each feature to about unit size.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from deixis.boxes import TINY, area, iou, share_inside
@@ -35,7 +37,7 @@ class SceneScores:
 
 def backbone_logits(scene: Scene, phrases: np.ndarray) -> np.ndarray:
     """(regions, n), for the backbone's embeddings (n, 512) of some phrases."""
-    return logits(np.einsum("rd,nd->rn", converted(scene)[0], phrases), scene.regions[LOGIT_SCALING])
+    return logits(np.vecdot(converted(scene)[0][:, None], phrases), scene.regions[LOGIT_SCALING])
 
 
 def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray) -> dict[str, np.ndarray]:
@@ -47,14 +49,9 @@ def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray
         context: (K, features), of the text alone.
     """
     boxes, rows = scores.scene.boxes, np.arange(len(regions))[:, None]
-    prompt, baseline, noun = np.einsum("rd,cd->cr", scores.vectors, encoded.captions)
-    phrase_logit, noun_logit = backbone_logits(scores.scene, encoded.things).T
-    second = _second_encoder(scores, encoded, prompt, baseline, noun)
-    each_region = np.hstack([second[1:], _backbone(scores, encoded, phrase_logit, noun_logit)])
+    second, each_region, baseline, contrast, fit, favoured = _of_all_regions(scores, encoded)
 
     inside, overlap = share_inside(boxes, boxes[regions]).T, iou(boxes[regions], boxes)
-    contrast, fit = (prompt - baseline)[1:], (phrase_logit + noun_logit) / 2
-    favoured = (noun - scores.best)[1:] if encoded.part.kind == PartKind.NOUN else contrast
     support = np.hstack(
         [
             regions[:, None],
@@ -71,9 +68,7 @@ def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray
 
     twins = (overlap > 0.5) | (np.arange(len(boxes)) == regions[:, None])
     # In a group, the whole photo cannot say which one the part is true of.
-    peers = (
-        (baseline[1:] > baseline[1:][regions, None] - 0.02) & (overlap < 0.3) & (scores.scene.regions.objectness > -1)
-    )
+    peers = (baseline > baseline[regions, None] - 0.02) & (overlap < 0.3) & (scores.scene.regions.objectness > -1)
     lead = contrast[regions] - np.where(peers, contrast, -1).max(axis=1)
     subject = [
         each_region[regions],
@@ -88,6 +83,18 @@ def part_features(scores: SceneScores, encoded: EncodedPart, regions: np.ndarray
         "support": np.concatenate([each_region[support], placement], axis=-1).astype(np.float32),
         "context": np.tile(_context(encoded), (len(regions), 1)),
     }
+
+
+@lru_cache(8)  # the solver and the verifier ask in turn, each for its own regions
+def _of_all_regions(scores: SceneScores, encoded: EncodedPart) -> tuple[np.ndarray, ...]:
+    """Only the first has a row for the whole photo."""
+    prompt, baseline, noun = np.vecdot(encoded.captions[:, None], scores.vectors)
+    phrase_logit, noun_logit = backbone_logits(scores.scene, encoded.things).T
+    second = _second_encoder(scores, encoded, prompt, baseline, noun)
+    each_region = np.hstack([second[1:], _backbone(scores, encoded, phrase_logit, noun_logit)])
+    contrast = (prompt - baseline)[1:]
+    favoured = (noun - scores.best)[1:] if encoded.part.kind == PartKind.NOUN else contrast
+    return second, each_region, baseline[1:], contrast, (phrase_logit + noun_logit) / 2, favoured
 
 
 def is_only_carried(scene: Scene, encoded: EncodedPart, regions: np.ndarray) -> np.ndarray:

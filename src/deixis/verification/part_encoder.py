@@ -41,7 +41,7 @@ class Tables:
     prototypes: np.ndarray  # (n, 768), the centres of clusters of real regions
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class EncodedPart:
     part: Part
     captions: np.ndarray  # (3, 768): the prompt, the baseline and the noun, from the second encoder

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from deixis.language.parts import Part, PartKind, appearance_of, parts_of
 from deixis.language.queries import Relation
 from deixis.runtime import Runtime
 from deixis.verification.features import SceneScores, is_only_carried, part_features
+from deixis.verification.matching import OnnxMatcher
 from deixis.verification.part_encoder import PartEncoder
 from deixis.verification.weights import FUSION, PART_SCORER, VerifierWeights
 from deixis.vision.scene import Scene
 
 CARRIED = -3.0  # the logit that a helmet in the hand is worn
+FIT_SHIFT = 0.15  # on the logit, since a confidence also carries the doubt that the thing is there; chosen on val
 NESTED = 0.8  # the share of a box inside another
 # The fusion weighs these apart.
 KINDS = (*PartKind, "coloured thing")
@@ -33,6 +36,12 @@ def _kind_of(part: Part) -> str:
 def _details(parts: Sequence[Part]) -> list[Part]:
     """All but the subject's name."""
     return [part for part in parts if part.kind not in (PartKind.NOUN, PartKind.PERSON)]
+
+
+def _caption_of(expression: Expression) -> str | None:
+    """A bare noun needs no caption of its own."""
+    parts = parts_of(expression)
+    return appearance_of(expression) if _details(parts) else parts[-1].prompt if parts else None
 
 
 def _found(solution: Solution | None) -> np.ndarray:
@@ -70,12 +79,19 @@ class Verifier:
         runtime = Runtime(threads=1)  # too small to gain from threads or a GPU
         self._open = lru_cache(lambda name: runtime.open(weights.folder / name))
         self.scene_scores = lru_cache(4)(partial(SceneScores, vocabulary=weights.tables.vocabulary))
-        self._parts = lru_cache(2048)(parts_of)
+
+    @cached_property
+    def matcher(self) -> OnnxMatcher:
+        return OnnxMatcher()
+
+    def prepare(self, expressions: Sequence[Expression]) -> None:
+        """Embeds at once what will be asked for one by one."""
+        self.encoder.prepare([*chain(*map(parts_of, expressions))], [*filter(None, map(_caption_of, expressions))])
 
     def verify(self, output: FinderOutput) -> FinderOutput:
         """A description with no part, or with a private term, is left to the finder."""
         candidates = output.candidates
-        parts, words = self._parts(candidates.encoded.expression), " ".join(candidates.encoded.expression.words)
+        parts, words = parts_of(candidates.encoded.expression), " ".join(candidates.encoded.expression.words)
         if not parts or any(f" {term} " in f" {words} " for term in self._private_terms):
             return output
         inputs = self.fusion_inputs(output)
@@ -86,7 +102,7 @@ class Verifier:
             which=which,
             fits=fits,
             present=np.array(NEVER) if candidates.scene.blank else present,
-            calibration=Calibration(min_presence=self.weights.min_presence),
+            calibration=Calibration(fit_shift=FIT_SHIFT, min_presence=self.weights.min_presence),
             parts=PartScores(parts, sigmoid(inputs["holds"][:, : len(parts)]), doubts[:, : len(parts)]),
         )
 
@@ -105,7 +121,7 @@ class Verifier:
         """For `networks.verifier.VerifierFusion`, without its batch axis. A last, empty part keeps P above 0."""
         candidates, calibration = output.candidates, output.calibration
         expression, scores = candidates.encoded.expression, self.scene_scores(candidates.scene)
-        parts = self._parts(expression)
+        parts, solution = parts_of(expression), candidates.solution
         holds, kinds = np.zeros((len(candidates.regions), len(parts) + 1)), np.zeros((len(parts) + 1, len(KINDS) + 1))
         holds[:, :-1] = self.part_logits(candidates.scene, parts, candidates.regions)
         for index, part in enumerate(parts):
@@ -123,20 +139,20 @@ class Verifier:
             "twins": twins,
             "nested": np.maximum(inside, inside.T) > NESTED,
             "appearance": self._appearance(expression, scores, candidates.regions),
+            "matched": self.matcher.logits(candidates, scores.vectors[1:]),
             "holds": holds,
             "kinds": kinds,
             "solved": solved_nodes(candidates),
-            "found": _found(candidates.solution),
+            "found": _found(solution),
+            "truth": np.log(max(solution.truth, 0.01)) if solution and solution.query.is_exact else 0,
             "query": _query_form(candidates),
             "form": [*form, 2 * chances[twins[first]].sum() - 1, np.log(area(candidates.boxes[first]) + 1e-3) / 2 + 1],
         }
         return {name: np.asarray(values, np.float32) for name, values in inputs.items()}
 
     def _appearance(self, expression: Expression, scores: SceneScores, regions: np.ndarray) -> np.ndarray:
-        """The whole description against each region. A bare noun needs no caption of its own."""
-        parts = self._parts(expression)
-        if not parts:
+        """The whole description against each region."""
+        if not (caption := _caption_of(expression)):
             return np.zeros(len(regions))
-        caption = self.encoder.caption(appearance_of(expression) if _details(parts) else parts[-1].prompt)
-        cosines = np.einsum("rd,d->r", scores.vectors[1:], caption)
+        cosines = np.vecdot(scores.vectors[1:], self.encoder.caption(caption))
         return 30 * (cosines[regions] - cosines.max())

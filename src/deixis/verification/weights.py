@@ -17,7 +17,7 @@ from deixis.storage import SHIPPED, replacing
 from deixis.verification.part_encoder import Tables
 from deixis.versions import check_version
 
-FORMAT = 2
+FORMAT = 3
 VERIFIER_FOLDER = "verifier"
 CARD = "verifier.json"
 TABLES, PART_SCORER, FUSION = "tables.safetensors", "parts.onnx", "fusion.onnx"

@@ -17,7 +17,7 @@ WIDTH = 768
 TEXT_TOKENS = 64  # the tower needs them all: it works in its padding
 SHORT_TOKENS = 8  # up to this length, the end mark included, most of the padding is predicted instead of run
 PADDING_MODEL = SHIPPED / "padding.safetensors"  # made by scripts/padding_model.py
-COMMON_CAPTIONS = SHIPPED / "captions.safetensors"  # made by scripts/common_captions.py
+COMMON_CAPTIONS = SHIPPED / "captions.safetensors"  # made by training/verification/captions.py
 TOKEN_ROW = np.dtype([("step", "<f4", (1,)), ("levels", "i1", (WIDTH,))])
 
 REGION_VECTOR = FeatureGroup("siglip2", WIDTH, "siglip2-b16-224/attention-pool-in-box/1", step=1 / 128)

@@ -41,7 +41,7 @@ class TextTower:
 
     def embed(self, texts: Sequence[str]) -> list[np.ndarray]:
         """In batches, which keep several threads busy. No text affects another's result."""
-        tokens, found = [*map(self.tokens, texts)], {}
+        tokens, found = [*map(self.tokens, texts)], dict[int, np.ndarray]()
         for is_short, feed in (True, self._short), (False, self._whole):
             alike = [at for at, own in enumerate(tokens) if (len(own) <= SHORT_TOKENS) == is_short]
             for start in range(0, len(alike), TEXTS_A_BATCH):

@@ -45,7 +45,7 @@ def target_arrays(batch: Sequence[tuple[Case, Candidates]], mirror: Sequence[boo
     }
 
 
-def _choice_loss(scores: Tensor, overlap: Tensor) -> Tensor:
+def choice_loss(scores: Tensor, overlap: Tensor) -> Tensor:
     """Any node above IoU 0.5 is right (eq. 12 has the best one alone), and tighter ones are favoured."""
     log_chance = scores.log_softmax(-1)
     best = overlap.amax(-1, keepdim=True)
@@ -64,7 +64,7 @@ def finder_loss(state: State) -> Tensor:
 
     overlap, nearest = overlap_with(boxes, "wholes").max(-1)
     affinity = torch.where(real, of_mention(state["affinity"], state["subject"]), ABSENT)
-    which = _choice_loss(state["which"], overlap) + 0.25 * _choice_loss(affinity, overlap)
+    which = choice_loss(state["which"], overlap) + 0.25 * choice_loss(affinity, overlap)
 
     as_member, nearest_member = overlap_with(boxes, "members").max(-1)
     targets = torch.where(

@@ -12,6 +12,7 @@ import numpy as np
 from deixis.boxes import area, iou, share_inside
 from deixis.encoders.groups import BASE_GROUPS
 from deixis.encoders.regions import Regions
+from deixis.encoders.siglip2.spec import REGION_VECTOR
 from deixis.language import lexicon
 from deixis.language.grammar import word_set
 from deixis.training.data.cases import Case, SceneSource
@@ -44,7 +45,8 @@ def piece_of(scene: Scene, rows: np.ndarray | slice) -> Piece:
 
 def collage(pieces: Sequence[Piece]) -> Scene:
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-    return Scene(Regions.from_columns(columns, BASE_GROUPS), width=1, height=1, fingerprint="collage")
+    groups = [group for group in (*BASE_GROUPS, REGION_VECTOR) if group.name in columns]
+    return Scene(Regions.from_columns(columns, groups), width=1, height=1, fingerprint="collage")
 
 
 def erased(rows: Iterable[Case]) -> Iterator[Case]:

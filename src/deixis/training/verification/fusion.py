@@ -33,6 +33,8 @@ AXES = {
     "solved": "bk",
     "found": "b",
     "query": "b",
+    "truth": "b",
+    "matched": "bk",
 }
 NODES = 20  # the likeliest; the others have no chance, and would only slow the fit
 FALSE_WEIGHT = 0.18  # of an absent case against a present one; most of what people ask for is there

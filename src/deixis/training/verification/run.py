@@ -21,6 +21,7 @@ from deixis.grounding.calibration import sigmoid
 from deixis.model import Model, load
 from deixis.progress import tell, track
 from deixis.training.data.splits import without_photos
+from deixis.training.options import HoldOut, HoldOutPhotos, Instances
 from deixis.training.verification.annotated import Suspicion, annotated_statements, noun_part
 from deixis.training.verification.fusion import FusionCase, collate, export_fusion, fit_fusion, fuse, fusion_case
 from deixis.training.verification.fusion_cases import arrangements_in, categories_in, descriptions_of_people
@@ -39,10 +40,10 @@ Annotations = Mapping[str, AnnotatedPhoto]
 def main(
     data: list[Path],
     val: Annotated[list[Path], typer.Option(help="Rows whose photos the finder has never seen.")],
-    instances: Annotated[Path, typer.Option(help="COCO boxes of every object.")],
+    instances: Instances,
     out: Annotated[Path, typer.Option()],
-    hold_out: Annotated[str, typer.Option(help="A regular expression: texts that match are left out.")] = "$^",
-    hold_out_photos: Annotated[float, typer.Option(help="The share of captioned photos to leave unseen.")] = 0,
+    hold_out: HoldOut = "$^",
+    hold_out_photos: HoldOutPhotos = 0,
     seed: int = 0,
 ) -> None:
     """Train the verifier for the shipped finder."""
