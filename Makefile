@@ -12,6 +12,9 @@ TORCH := torch==2.13.0
 CPU_TORCH := --retries 0 --no-deps --index-url https://download.pytorch.org/whl/cpu $(TORCH) 2>/dev/null || true
 # Python compiles the few modules that are imported, once. Compiling all that is installed would take minutes.
 INSTALL := pip install --quiet --no-compile
+WORKERS ?= 2
+# Each worker has one core, which it shares with the processes that it starts.
+ONE_THREAD := ORT_INTRA_OP_NUM_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TOKENIZERS_PARALLELISM=false
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-install test-oldest benchmark weights text-weights recogniser-weights matcher-weights verifier-weights \
@@ -23,7 +26,7 @@ demo: .venv/core
 	@echo "Wrote demo.png"
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(ONE_THREAD) $(BIN)/pytest -n $(WORKERS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -35,7 +38,7 @@ test-install: .venv/dev
 	$(BIN)/pytest tests/installation.py
 
 test-oldest: $(OLDEST)/ready
-	$(OLDEST)/bin/pytest $(TESTS)
+	$(ONE_THREAD) $(OLDEST)/bin/pytest -n $(WORKERS) $(TESTS)
 
 benchmark: .venv/dev
 	$(BIN)/$(INSTALL) --editable '.[benchmark]'

@@ -1,21 +1,87 @@
+import gc
 import io
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import xxhash
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 import deixis
 from deixis.boxes import iou
+from deixis.cli import main
+from deixis.runtime import Runtime
+from deixis.storage import cache_folder, replacing
 
 PHOTOS = Path(__file__).parent / "photos"
 DATA = Path(__file__).parents[2] / "shared" / "data"
+# These start first, so that neither worker is left with a long file at the end.
+SLOWEST = ()
+
+
+def pytest_configure():
+    """Importing torch, transformers and the rest makes many objects and little garbage."""
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"tests/{name}": place for place, name in enumerate(SLOWEST)}
+    items.sort(key=lambda item: places.get(item.nodeid.partition("::")[0], len(places)))
+
+
+class EncoderCache:
+    """Opens each graph of the prepared encoders once, and runs it once for each input, in all workers together."""
+
+    def __init__(self, folder):
+        self.is_used, self._folder, self._prepared = True, folder, cache_folder()
+        self._open, self._open_once = Runtime.open, cache(self._open_cached)
+
+    def open(self, runtime, graph):
+        return (self._open_once if self._prepared in graph.parents else self._open)(runtime, graph)
+
+    def _open_cached(self, runtime, graph):
+        session = self._open(runtime, graph)
+        run = session.run
+
+        def run_once(names, arrays):
+            if not self.is_used:
+                return run(names, arrays)
+            key = xxhash.xxh3_128(repr((graph, names)).encode())
+            for name, array in arrays.items():
+                key.update(repr((name, array.shape, array.dtype.str)).encode() + array.tobytes())
+            if (file := self._folder / f"{key.hexdigest()}.npz").exists():
+                with np.load(file) as stored:
+                    return list(stored.values())
+            outputs = run(names, arrays)
+            with replacing(file) as scratch:
+                np.savez(scratch, *outputs)
+            return outputs
+
+        session.run = run_once
+        return session
+
+
+@pytest.fixture(scope="session", autouse=True)
+def encoder_cache(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    encoders = EncoderCache((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "encoded")
+    with patch.object(Runtime, "open", lambda runtime, graph: encoders.open(runtime, graph)):
+        yield encoders
+
+
+@pytest.fixture
+def uncached(encoder_cache, monkeypatch):
+    """For a test of whether the encoders give the same result again."""
+    monkeypatch.setattr(encoder_cache, "is_used", False)
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +98,10 @@ def data():
 
 @pytest.fixture(scope="session")
 def model():
-    return deixis.load(threads=int(os.environ.get("DEIXIS_TEST_THREADS", 0)) or None)
+    """With every encoder prepared, so that no test depends on being the first to need one, or on not being so."""
+    loaded = deixis.load(threads=int(os.environ.get("DEIXIS_TEST_THREADS", 0)) or None)
+    assert loaded.eye.second.folder.is_dir() and loaded.mask_model.folder.is_dir()
+    return loaded
 
 
 @pytest.fixture(scope="session")
@@ -84,7 +153,26 @@ def cups(things):
 
 @pytest.fixture(scope="session")
 def command(model):
-    """Runs `deixis` as a process, once the backbone is prepared."""
+    """Runs `deixis` within this process, which saves its imports. The result is like that of `process`."""
+
+    def run(*arguments):
+        words = ["deixis", *map(str, arguments)]
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        with (
+            patch.object(sys, "argv", words),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            pytest.raises(SystemExit) as end,
+        ):
+            main()
+        return subprocess.CompletedProcess(words, end.value.code, *(x.buffer.getvalue().decode() for x in (out, err)))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def process(model):
+    """Runs `deixis` as a process of its own, with these environment variables."""
 
     def run(*arguments, **environment):
         return subprocess.run(

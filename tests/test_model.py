@@ -74,11 +74,12 @@ def test_a_batch_gives_the_answers_of_one_by_one(model, coffee, monkeypatch):
         assert together.closest.confidence == pytest.approx(alone.closest.confidence, abs=1e-4)
 
 
-def test_threads_may_share_a_model(model, photos):
+def test_threads_may_share_a_model(model, photos, uncached):
     jobs = [(photos / name, text) for name in ("coffee.jpg", "astronaut.jpg") for text in TEXTS[:4]]
     with ThreadPoolExecutor(4) as pool:
         shared = list(pool.map(lambda job: model.find(*job).closest, jobs))
-    assert shared == [model.find(*job).closest for job in jobs]
+    scenes = {photo: model.see(photo) for photo in dict(jobs)}
+    assert shared == [model.find(scenes[photo], text).closest for photo, text in jobs]
 
 
 def test_given_boxes_are_chosen_unchanged(model, photos, things):

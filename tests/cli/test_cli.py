@@ -22,9 +22,9 @@ def assert_refused(result, cause):
     assert line.startswith("deixis: ") and cause in line
 
 
-def test_json_has_one_object_for_each_text(command, model, photos):
+def test_json_has_one_object_for_each_text(process, model, photos):
     photo = photos / "coffee.jpg"
-    result = command("find", photo, "the cup", "a dog", "--json", "--explain")
+    result = process("find", photo, "the cup", "a dog", "--json", "--explain")
     cup, dog = map(json.loads, result.stdout.splitlines())
     best = model.find(photo, "the cup").best
     assert result.returncode == 0
@@ -82,11 +82,12 @@ def huge_png():
     ("content", "cause"),
     [(None, "no such file"), (b"", "empty"), ("cut", "cut short"), (b"plain words", "not"), (huge_png(), "250")],
 )
-def test_a_bad_photo_gets_one_line(command, photos, tmp_path, content, cause):
+def test_a_bad_photo_gets_one_line(process, photos, tmp_path, content, cause):
+    """In a process, where a decoder's own complaints and Python's warnings would show too."""
     if content is not None:
         cut = (photos / "coffee.jpg").read_bytes()[:9000]
         (tmp_path / "bad.jpg").write_bytes(cut if content == "cut" else content)
-    assert_refused(command("find", tmp_path / "bad.jpg", "the cup"), cause)
+    assert_refused(process("find", tmp_path / "bad.jpg", "the cup"), cause)
 
 
 @pytest.mark.parametrize(("text", "cause"), [("", "empty"), ("cup " * 201, "200")], ids=["empty", "long"])
@@ -94,27 +95,27 @@ def test_bad_text_gets_one_line(command, photos, text, cause):
     assert_refused(command("find", photos / "coffee.jpg", text), cause)
 
 
-def test_first_use_without_a_network_says_what_is_missing(command, photos, tmp_path, no_network):
-    result = command("find", photos / "coffee.jpg", "the cup", DEIXIS_CACHE=tmp_path / "cache", **no_network)
+def test_first_use_without_a_network_says_what_is_missing(process, photos, tmp_path, no_network):
+    result = process("find", photos / "coffee.jpg", "the cup", DEIXIS_CACHE=tmp_path / "cache", **no_network)
     assert_refused(result, "deixis prepare")
 
 
-def test_a_filled_cache_needs_no_network(command, photos, no_network):
-    assert command("find", photos / "coffee.jpg", "the cup", **no_network).returncode == 0
+def test_a_filled_cache_needs_no_network(process, photos, no_network):
+    assert process("find", photos / "coffee.jpg", "the cup", **no_network).returncode == 0
 
 
-def test_a_prepared_folder_needs_no_network_and_no_cache(command, photos, tmp_path, no_network):
+def test_a_prepared_folder_needs_no_network_and_no_cache(command, process, photos, tmp_path, no_network):
     assert command("prepare", "--out", tmp_path / "model").returncode == 0
     find = ("find", photos / "coffee.jpg", "the cup")
-    offline = command(*find, "--model", tmp_path / "model", DEIXIS_CACHE=tmp_path / "cache", **no_network)
+    offline = process(*find, "--model", tmp_path / "model", DEIXIS_CACHE=tmp_path / "cache", **no_network)
     assert offline.stdout == command(*find).stdout != ""
     assert not (tmp_path / "cache").exists()
     assert_refused(command("prepare", "--out", tmp_path / "model"), "not empty")
 
 
-def test_the_runtime_starts_no_telemetry(command, model, photos, tmp_path, monkeypatch):
+def test_the_runtime_starts_no_telemetry(process, model, photos, tmp_path, monkeypatch):
     """Its uploader would first store an identifier of the device in the home folder."""
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     places = {"HOME": tmp_path, "XDG_CACHE_HOME": tmp_path, "DEIXIS_CACHE": model.backbone.parent}
-    assert command("find", photos / "coffee.jpg", "the cup", **places).returncode == 0
+    assert process("find", photos / "coffee.jpg", "the cup", **places).returncode == 0
     assert not list(tmp_path.iterdir())

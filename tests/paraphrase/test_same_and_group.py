@@ -101,7 +101,7 @@ def test_a_scene_without_regions(model, photos):
     assert 0 <= model.same(scene, "a cup", "a mug") < 0.5
 
 
-def test_threads_share_a_model(model, astronaut):
+def test_threads_share_a_model(model, astronaut, uncached):
     fresh, pairs = deixis.load(threads=1), list(itertools.combinations(PHRASES, 2))
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(lambda pair: fresh.same(astronaut, *pair), pairs))

@@ -132,7 +132,7 @@ def test_a_network_stored_before_a_setting_existed_is_still_used(run, tmp_path, 
     assert Weights.open(tmp_path / "study/neither/seed-0").network.nodes == "by-text"
 
 
-def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path, monkeypatch, things, overlap, command):
+def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path, monkeypatch, things, overlap, process):
     monkeypatch.syspath_prepend(OWN_HEAD.parent)
     config, out = OWN_HEAD.with_suffix(".toml"), tmp_path / "study"
     plan = Plan(tmp_path / "budget.toml", ideas=[config], only=["own_head"], seeds=1)
@@ -149,7 +149,7 @@ def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path,
         "the spoon": 1
     }
 
-    result = command("evaluate", *run.val, "--model", folder, "--config", config, "--json", PYTHONPATH=OWN_HEAD.parent)
+    result = process("evaluate", *run.val, "--model", folder, "--config", config, "--json", PYTHONPATH=OWN_HEAD.parent)
     assert json.loads(result.stdout)["datasets"]["rows"]["accuracy"]["percent"] == 100
     monkeypatch.delitem(sys.modules, "own_head")
     with pytest.raises(deixis.DeixisError, match="import its module first"):
