@@ -25,7 +25,15 @@ from deixis.storage import cache_folder, replacing
 PHOTOS = Path(__file__).parent / "photos"
 DATA = Path(__file__).parents[2] / "shared" / "data"
 # These start first, so that neither worker is left with a long file at the end.
-SLOWEST = ()
+SLOWEST = (
+    "test_accuracy.py",
+    "collection/test_cluster.py",
+    "encoders/test_owlvit.py",
+    "index/test_index.py",
+    "training/test_training.py",
+    "training/test_fine_tuning.py",
+    "vision/test_tiles.py",
+)
 
 
 def pytest_configure():

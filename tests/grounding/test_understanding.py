@@ -139,12 +139,12 @@ def test_one_box_for_a_plural_is_the_box_around_them(model, cups, overlap):
 
 def test_a_crowd_of_100_keeps_a_region_for_each(photos):
     model = deixis.load(quality="high")
-    cup = Image.open(photos / "coffee.jpg").crop((150, 5, 430, 315)).resize((100, 100))
-    picture = np.tile(np.asarray(cup), (10, 10, 1))
+    cup = Image.open(photos / "coffee.jpg").crop((150, 5, 430, 315)).resize((80, 80))
+    picture = np.tile(np.asarray(cup), (10, 10, 1))  # any larger, and it would take nine tiles instead of four
 
     def cells(boxes):
-        boxes = np.array([box for box in boxes if 50 < box[2] - box[0] < 130 and 50 < box[3] - box[1] < 130])
-        return {tuple(cell) for cell in (boxes[:, :2] + boxes[:, 2:]) // 200}
+        boxes = np.array([box for box in boxes if 40 < box[2] - box[0] < 104 and 40 < box[3] - box[1] < 104])
+        return {tuple(cell) for cell in (boxes[:, :2] + boxes[:, 2:]) // 160}
 
     scene = model.see(picture)
     assert len(cells(scene.xyxy)) == 100

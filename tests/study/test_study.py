@@ -1,6 +1,7 @@
 """`deixis study`, named configurations, a head of one's own and precomputed features, on a few rows."""
 
 import json
+import os
 import shutil
 import sys
 from dataclasses import asdict
@@ -149,7 +150,8 @@ def test_ones_own_head_is_trained_and_evaluated_without_an_export(run, tmp_path,
         "the spoon": 1
     }
 
-    result = process("evaluate", *run.val, "--model", folder, "--config", config, "--json", PYTHONPATH=OWN_HEAD.parent)
+    path = os.pathsep.join(sys.path)  # it starts with the head's folder
+    result = process("evaluate", *run.val, "--model", folder, "--config", config, "--json", PYTHONPATH=path)
     assert json.loads(result.stdout)["datasets"]["rows"]["accuracy"]["percent"] == 100
     monkeypatch.delitem(sys.modules, "own_head")
     with pytest.raises(deixis.DeixisError, match="import its module first"):

@@ -12,9 +12,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import deixis
-from deixis.datasets import Example, read_examples
+from deixis.datasets import Example
 from deixis.encoders.owlvit.text_tower import TextTower
-from deixis.evaluation.outcomes import run_examples
 from deixis.grounding.settings import NetworkSettings
 from deixis.grounding.weights import CARD, TENSORS
 from deixis.networks.finder import Finder
@@ -167,21 +166,6 @@ def test_a_cached_scene_follows_the_photo_and_the_recipe(model, photos, tmp_path
     assert stored_scenes(model.eye, [photo])[photo]().width == 512
     monkeypatch.setattr(model.eye, "fingerprint", "newer")
     assert stored_scenes(model.eye, [photo])[photo]().fingerprint == "newer"
-
-
-@pytest.mark.parametrize(
-    ("source", "split", "floors"),
-    [
-        ("refcoco/val.jsonl", None, {"refcoco": 76, "refcoco+": 60, "refcocog": 73}),
-        ("flickr30k-entities", "val", {"flickr30k": 75}),
-    ],
-)
-def test_accuracy_on_val_stays_above_its_floor(data, source, split, floors):
-    """Of the finder alone, since checking so many texts would take minutes. `test_expectations.py` has the verifier."""
-    outcomes = run_examples(deixis.load(quality="fast"), read_examples(data / source, split=split))
-    for dataset, floor in floors.items():
-        hits = [each.is_right for each in outcomes if each.example.dataset == dataset]
-        assert 100 * sum(hits) / len(hits) >= floor
 
 
 def test_a_format_1_run_that_knew_fewer_settings_resumes(tmp_path):

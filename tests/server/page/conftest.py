@@ -14,8 +14,9 @@ TIMEOUT_MS = 60_000
 def browser():
     """Not for the whole session: while Playwright runs, no other test could start an event loop."""
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs the browser `chromium`: apt-get install chromium")
+    # The shell is the same engine without the browser's own interface, which costs more than the page does.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        pytest.skip("needs the browser Chromium: apt-get install chromium-headless-shell")
     playwright.expect.set_options(timeout=TIMEOUT_MS)
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
