@@ -20,7 +20,6 @@ from tracking_clips import composed_clips
 import deixis
 from deixis.boxes import iou
 from deixis.media.video import open_video
-from deixis.tracking.run import track
 
 LOOK_ALIKES = ("basketball-a", "basketball-b", "crossing")
 NOWHERE = (0, 0, 0, 0)
@@ -57,8 +56,8 @@ def clips(model: deixis.Model, data: Path, _: int) -> None:
         truth = json.loads(path.with_suffix(".json").read_text())
         true = np.array(truth["boxes"], float)
         found = (
-            first_boxes(track(model, path, truth["text"])),
-            first_boxes(track(model, path, box=true[0])),
+            first_boxes(model.track(path, truth["text"])),
+            first_boxes(model.track(path, box=true[0])),
             opencv_boxes(path, true[0]),
         )
         scores[path.stem] = [100 * is_right(each, true).mean() for each in found]
@@ -72,7 +71,7 @@ def composed(model: deixis.Model, data: Path, count: int) -> None:
     """A return keeps its id if most frames that show the whole thing again have the right box, under that id."""
     kept, empty = defaultdict(list), defaultdict(list)
     for clip in composed_clips(data / "coco", count, seed=1):
-        found = first_boxes(track(model, clip.frames, box=clip.boxes[0]))
+        found = first_boxes(model.track(clip.frames, box=clip.boxes[0]))
         is_back = (clip.shown > BACK) & (np.arange(len(found)) > clip.shown.argmin())
         for kind in (clip.kind, "all"):
             kept[kind] += [is_right(found, clip.boxes)[is_back].mean() > 0.5] if is_back.any() else []
@@ -89,8 +88,8 @@ def speed(model: deixis.Model, data: Path, _: int) -> None:
     model.find(next(pictures(path)), text)
     ways = {
         "find on each frame": lambda path, text: (model.find(each, text) for each in islice(pictures(path), 8)),
-        "track": lambda path, text: track(model, path, text),
-        "track, limit=None": lambda path, text: track(model, path, text, limit=None),
+        "track": lambda path, text: model.track(path, text),
+        "track, limit=None": lambda path, text: model.track(path, text, limit=None),
     }
     rows = []
     for name, way in ways.items():
@@ -101,7 +100,7 @@ def speed(model: deixis.Model, data: Path, _: int) -> None:
 
     frames = list(pictures(path))
     stream = islice(cycle([*frames, *frames[::-1]]), 3001)
-    rows = [[each.frame, memory_mib(os.getpid())] for each in track(model, stream, text) if each.frame % 1000 == 0]
+    rows = [[each.frame, memory_mib(os.getpid())] for each in model.track(stream, text) if each.frame % 1000 == 0]
     print_table("Memory in a long stream", ["frame", "MiB"], rows)
 
 

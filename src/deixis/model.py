@@ -47,7 +47,7 @@ from deixis.segmentation.masker import Masker
 from deixis.segmentation.pixels import remember
 from deixis.segmentation.segmenter import Segmenter
 from deixis.tracking.results import TrackedFrame
-from deixis.tracking.run import VideoSource, track
+from deixis.tracking.run import Request, VideoSource
 from deixis.verification.part_encoder import PartEncoder
 from deixis.verification.verifier import Verifier
 from deixis.verification.weights import VerifierWeights, has_verifier, verifier_folder
@@ -244,9 +244,7 @@ class Model:
             masks: Give each match its `mask`, which is several times slower.
             channels: The order of the arrays' colours. OpenCV's frames are "bgr".
         """
-        return track(
-            self, source, text, limit=limit, box=box, min_confidence=min_confidence, masks=masks, channels=channels
-        )
+        return Request(source, text, limit, box, min_confidence, masks, channels).frames(self)
 
     def same(
         self, scene: Scene | PhotoSource, first: str, second: str, *, context: tuple[str, str] | None = None

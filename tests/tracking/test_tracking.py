@@ -7,7 +7,6 @@ from PIL import Image, ImageEnhance
 from deixis import DeixisError
 from deixis.tracking.cuts import CutDetector
 from deixis.tracking.pace import COST, LONGEST_GAP, MOST_SAVED, Pace
-from deixis.tracking.run import track
 
 
 def ids(frame):
@@ -16,7 +15,7 @@ def ids(frame):
 
 def test_the_left_cup_stays_itself_while_it_passes_its_twin(model, stage, cup_box, overlap):
     places = [(20 + 14 * step, 350 - 14 * step) for step in range(24)]
-    frames = list(track(model, (stage(*each) for each in places), "the cup on the left"))
+    frames = list(model.track((stage(*each) for each in places), "the cup on the left"))
     assert [(frame.frame, frame.seconds) for frame in frames] == [(number, None) for number in range(24)]
     for frame, (own, twin) in zip(frames, places, strict=True):
         if abs(own - twin) > 120:
@@ -28,7 +27,7 @@ def test_a_hidden_cup_is_absent_and_returns_with_its_id_and_a_cut_ends_it(model,
     places = [10, 20, 30, *[None] * 5, *range(330, 366, 4)]
     pictures = [stage(x) if x else stage() for x in places]
     pictures += [Image.open(photos / "chelsea.jpg").resize(pictures[0].size), stage(366)]
-    frames = list(track(model, pictures, box=cup_box(10)))
+    frames = list(model.track(pictures, box=cup_box(10)))
     assert [ids(frame) for frame in frames[:8]] == [[1]] * 3 + [[]] * 5
     assert ids(frames[-3]) == [1] and overlap(frames[-3].best.xyxy, cup_box(places[-1])) > 0.5
     assert not frames[-2] and not frames[-1]
@@ -36,7 +35,7 @@ def test_a_hidden_cup_is_absent_and_returns_with_its_id_and_a_cut_ends_it(model,
 
 def test_with_no_limit_a_newcomer_joins_and_a_cut_gives_new_ids(model, stage, photos):
     pictures = [stage(40), *[stage(40, 300)] * 12, Image.open(photos / "coffee.jpg").resize(stage().size)]
-    frames = list(track(model, pictures, "cups", limit=None))
+    frames = list(model.track(pictures, "cups", limit=None))
     assert [ids(frames[number]) for number in (0, -2, -1)] == [[1], [1, 2], [3]]
     assert frames[-2].matches[0].xyxy[0] < 240 < frames[-2].matches[1].xyxy[0]
 
@@ -50,7 +49,7 @@ def test_a_camera_loop_gets_each_result_before_its_next_frame_is_read(model, sta
             buffer[:] = np.asarray(stage(taken[-1]))[..., ::-1]
             yield buffer
 
-    frames = track(model, camera(), box=cup_box(100), masks=True, channels="bgr")
+    frames = model.track(camera(), box=cup_box(100), masks=True, channels="bgr")
     for count in (1, 2):
         frame = next(frames)
         assert len(taken) == count and overlap(frame.best.xyxy, cup_box(taken[-1])) > 0.7
@@ -61,7 +60,7 @@ def test_a_camera_loop_gets_each_result_before_its_next_frame_is_read(model, sta
 
 @pytest.mark.parametrize("box", [(0, 0, 2, 2), (-50, -50, 900, 900), (470, 0, 480, 272)])
 def test_any_box_in_the_frame_can_be_followed(model, stage, box):
-    frames = list(track(model, [stage(100)] * 3, box=box))
+    frames = list(model.track([stage(100)] * 3, box=box))
     for frame in frames:
         x1, y1, x2, y2 = frame.best.xyxy
         assert 0 <= x1 < x2 <= 480 and 0 <= y1 < y2 <= 272
@@ -83,7 +82,7 @@ def test_any_box_in_the_frame_can_be_followed(model, stage, box):
 )
 def test_bad_input_is_refused(model, source, options, cause):
     with pytest.raises(DeixisError, match=cause):
-        next(track(model, source, **options))
+        next(model.track(source, **options))
 
 
 def test_only_another_scene_is_a_cut(photos):

@@ -27,21 +27,6 @@ VideoSource: TypeAlias = str | os.PathLike[str] | Iterable[PhotoSource]
 BOX_FORM = "give (x1, y1, x2, y2) in pixels of the first frame"
 
 
-def track(
-    model: "Model",
-    source: VideoSource,
-    text: str | None = None,
-    *,
-    limit: int | None = 1,
-    box: ArrayLike | None = None,
-    min_confidence: float | None = None,
-    masks: bool = False,
-    channels: Channels = "rgb",
-) -> Iterator[TrackedFrame]:
-    """See `Model.track`. The arguments are checked at once, and each frame is read when its result is asked for."""
-    return Request(source, text, limit, box, min_confidence, masks, channels).frames(model)
-
-
 @dataclass(frozen=True, eq=False)
 class Request:
     """Making one refuses all that can be refused without a model."""
