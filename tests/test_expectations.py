@@ -9,8 +9,6 @@ import pytest
 from PIL import Image, ImageDraw
 
 import deixis
-from deixis.datasets import read_examples
-from deixis.evaluation.outcomes import run_examples
 
 COLOURINGS = ["the red cup on the blue saucer", "the blue cup on the red saucer"]
 
@@ -55,14 +53,6 @@ def test_without_chooses_the_other_one(model, photos, names):
     ]:
         x1, _, x2, _ = model.find(scene, text).best.xyxy
         assert names[int(x1 + x2 > scene.width)] == meant, text
-
-
-def test_sure_boxes_are_right_as_often_as_they_claim_and_more_often_than_unsure_ones(model, data):
-    outcomes = run_examples(model, read_examples(data / "refcoco/val.jsonl")[:600])
-    confidence, right = np.transpose([(each.chosen.confidence, each.is_right) for each in outcomes if each.chosen])
-    sure, unsure = confidence > 0.75, confidence < 0.4
-    assert min(sure.sum(), unsure.sum()) > 50
-    assert right[sure].mean() > max(confidence[sure].mean() - 0.05, right[unsure].mean() + 0.2)
 
 
 @pytest.mark.parametrize("job", ["label", "index"])

@@ -1,6 +1,7 @@
 """Our int8 towers against the publisher's model in float32, and the cache that holds them."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -106,7 +107,7 @@ def test_a_kill_then_two_processes_at_once_leave_one_sound_cache(tmp_path):
 
 
 def test_a_cut_file_in_the_cache_is_rebuilt(tmp_path, monkeypatch):
-    prepared("int8")
+    shutil.copytree(whole := prepared("int8"), tmp_path / whole.name)
     monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path))
     graph = Path(prepared("int8"), "vision.onnx")
     size = graph.stat().st_size
