@@ -225,7 +225,7 @@ def encode(picture):
     return replace(scene, name=picture.name)
 
 eye = SimpleNamespace(quality=scene.quality, groups=scene.groups, fingerprint=scene.fingerprint, encode=encode)
-eye.prepare = lambda path: PreparedPhoto(None, None, 1, 1, False, None, b"")
+eye.prepare, eye.palette = lambda path: PreparedPhoto(None, None, 1, 1, False, None, b""), None
 update.COMMIT_ROWS, update.FRAGMENT_ROWS = 1, 6
 try:
     Index(sys.argv[1], SimpleNamespace(eye=eye, runtime=Runtime(1))).update(sys.argv[2])
