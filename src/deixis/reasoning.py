@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
+from deixis.encoders.owlvit.spec import ABSENT_LOGIT
 from deixis.encoders.siglip2.spec import SECOND_GROUPS
+from deixis.grounding.calibration import sigmoid
 from deixis.grounding.candidates import build_candidates
+from deixis.grounding.evidence import score_mentions
 from deixis.grounding.exact import overruled
 from deixis.grounding.expression_encoder import ExpressionEncoder
 from deixis.grounding.inference import BatchedFinder, FinderOutput
@@ -91,11 +94,12 @@ class Reasoner:
 
     def _revised(self, output: FinderOutput, verifier: Verifier | None) -> FinderOutput:
         output = overruled(verifier.verify(output) if verifier else output)
-        if self._is_nonsense(output.candidates.encoded.expression):
+        expression = output.candidates.encoded.expression
+        if self._is_nonsense(expression):
             return output.doubted(0)
-        return (
-            output if self._is_taught(output.candidates.encoded.expression) else with_writing_checked(output, verifier)
-        )
+        if expression.noun(expression.subject) in self.weights.glossary:
+            return _with_term_checked(output)
+        return output if self._is_taught(expression) else with_writing_checked(output, verifier)
 
     def _verifier_for(self, scene: Scene) -> Verifier | None:
         return self.verifier() if self.verifier and set(SECOND_GROUPS) <= set(scene.groups) else None
@@ -110,6 +114,14 @@ class Reasoner:
         head = expression.chunks[expression.subject].head
         is_word = head in expression.quoted or is_plausible(expression.words[head])
         return not is_word and not self._is_taught(expression)
+
+
+def _with_term_checked(output: FinderOutput) -> FinderOutput:
+    """A few rows cannot teach the finder when a new term is absent, but its embedding was fitted to score low then."""
+    candidates = output.candidates
+    region = candidates.regions[output.which.argmax()]
+    logit = score_mentions(candidates.scene, candidates.encoded).noun[region, candidates.encoded.subject]
+    return output.doubted(output.presence * float(sigmoid(2 * (logit - ABSENT_LOGIT))))
 
 
 def _in_step_with(output: FinderOutput, plain: FinderOutput) -> FinderOutput:

@@ -51,10 +51,9 @@ def test_the_word_works_on_a_new_photo_and_in_new_phrases(tuned, coffee, things,
     assert overlap(tuned.find(coffee, "the cup left of the zorp").best.xyxy, things["cup"]) > 0.6
 
 
-def test_the_word_is_doubted_in_other_photos(tuned, coffee, photos):
-    """One spoon and one photo without it are too few to rule out every lookalike, such as a strap."""
+def test_the_word_is_not_there_in_other_photos(tuned, coffee, photos):
     others = [tuned.find(photos / name, "the zorp") for name in ("astronaut.jpg", "rocket.jpg", "camera.jpg")]
-    assert not all(others)
+    assert not any(others)
     assert max(each.closest.confidence for each in others) < tuned.find(coffee, "the zorp").best.confidence / 2
 
 
