@@ -102,6 +102,11 @@ class NegativeMiner:
             yield Negative(kind, example, self._hosts[np.searchsorted(totals, rng.random() * totals[-1], "right")])
 
 
+def near_colours(colours: set[str]) -> set[str]:
+    """These, and those that people confuse with them."""
+    return colours.union(*(close for close in CLOSE_COLOURS if close & colours))
+
+
 def recoloured(examples: Sequence[Example], rng: random.Random) -> Iterator[Negative]:
     """Change a text's one colour to a distant one, usual for its category, that no text of the photo names."""
     named: dict[str, set[str]] = defaultdict(set)
@@ -115,7 +120,7 @@ def recoloured(examples: Sequence[Example], rng: random.Random) -> Iterator[Nega
         own = [word for word in words if word in COLOURS]
         if len(own) != 1 or {"not", "no", "without"} & {*words} or example.category == own[0]:
             continue
-        excluded = named[example.image_id].union(*(close for close in CLOSE_COLOURS if own[0] in close))
+        excluded = named[example.image_id] | near_colours({own[0]})
         others = [colour for colour in rng.choices(usual[example.category], k=12) if colour not in excluded]
         if others:
             yield Negative("attribute", example, example, (own[0], others[0]))

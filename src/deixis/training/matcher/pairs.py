@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from deixis.datasets.negatives import CLOSE_COLOURS, COLOURS
+from deixis.datasets.negatives import COLOURS, near_colours
 from deixis.training.data.cases import Case, SceneSource
 
 _HAVING = re.compile(r"\b(with|wearing|holding|carrying)\b")
@@ -29,17 +29,13 @@ def _words(case: Case) -> list[str]:
     return case.text.lower().replace("grey", "gray").split()
 
 
-def _near(colours: set[str]) -> set[str]:
-    return colours.union(*(close for close in CLOSE_COLOURS if close & colours))
-
-
 def _contradictions(words: Sequence[str], named: set[str], rng: random.Random) -> Iterator[str]:
     """Two colours swapped, one replaced by a colour that no text of the photo names, or a thing denied."""
     places = [at for at, word in enumerate(words) if word in COLOURS]
     colours = [words[at] for at in places]
-    if len(places) == 2 and places[1] - places[0] > 2 and colours[0] not in _near({colours[1]}):
+    if len(places) == 2 and places[1] - places[0] > 2 and colours[0] not in near_colours({colours[1]}):
         yield " ".join(dict(zip(colours, colours[::-1], strict=True)).get(word, word) for word in words)
-    if places and (others := sorted(COLOURS - _near(named))) and rng.random() < 0.5:
+    if places and (others := sorted(COLOURS - near_colours(named))) and rng.random() < 0.5:
         at = rng.choice(places)
         yield " ".join([*words[:at], rng.choice(others), *words[at + 1 :]])
     text = " ".join(words)

@@ -16,7 +16,7 @@ import numpy as np
 
 from deixis.boxes import iou
 from deixis.datasets import Example
-from deixis.datasets.negatives import CLOSE_COLOURS
+from deixis.datasets.negatives import near_colours
 from deixis.errors import DeixisError
 from deixis.language import grammar, lexicon, parse
 from deixis.language.parts import Part, PartKind, parts_of
@@ -133,7 +133,7 @@ class CaptionedThings:
         drawn = self._rng.choices(alike, k=8)
         if _colours(part):
             said = set().union(*map(_colours, self._of_box[row.image, row.boxes]))
-            near = said.union(*(close for close in CLOSE_COLOURS if close & said))
+            near = near_colours(said)
             return [each for each in drawn if near.isdisjoint(_colours(each))][:1]
         if part.kind not in (PartKind.NOUN, PartKind.ACTION) or not row.caption or part.prompt == PERSON:
             return []
