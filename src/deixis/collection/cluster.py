@@ -67,7 +67,7 @@ def on_threads(
     single_threaded, waiting = copy(model), iter(files)
     second = model.eye.second and Siglip2(Runtime(threads=1), model.weights.folder)
     if second:
-        second.preload()  # or each thread might open a copy of its own
+        second.preload(text=False)  # or each thread might open a copy of its own
     single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second, model.eye.tiled)
     single_threaded.eye = single_threaded.eye.with_palette(model.eye.palette)
     with ExitStack() as stack:

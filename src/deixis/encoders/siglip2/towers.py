@@ -44,8 +44,8 @@ class Siglip2:
     def text(self) -> TextTower:
         return TextTower(self.folder, self._runtime)
 
-    def preload(self) -> None:
-        _ = self._vision, self.text
+    def preload(self, *, text: bool = True) -> None:
+        _ = self._vision, text and self.text
 
     def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
         """The tower runs once. A region's vector is what its head pools from the patches under the box."""
