@@ -105,7 +105,9 @@ def test_the_detectors_nodes_are_the_same_for_every_text_and_hold_the_objects(mo
     assert build_candidates(coffee, encoded[0]).regions.tolist() != one.regions.tolist()
 
 
-def test_the_gate_table_trains_and_scores_on_the_detectors_nodes(run, tmp_path, monkeypatch):
+@pytest.fixture
+def counts(monkeypatch):
+    """Whether the finder was training, and how many nodes it got, in each of its runs."""
     forward, counts = Finder.forward, set()
 
     def counting(self, batch):
@@ -113,6 +115,10 @@ def test_the_gate_table_trains_and_scores_on_the_detectors_nodes(run, tmp_path, 
         return forward(self, batch)
 
     monkeypatch.setattr(Finder, "forward", counting)
+    return counts
+
+
+def test_the_gate_table_trains_and_scores_on_the_detectors_nodes(run, tmp_path, counts):
     plan = Plan(tmp_path / "budget.toml", only=["detections-paper"], seeds=1)
     ((name, *_, by_node),) = cells(run_study("gate", run, plan, tmp_path / "study", threads=1))
     assert (name, by_node, counts) == ("detections-paper", "100.0", {(True, DETECTIONS), (False, DETECTIONS)})
@@ -178,14 +184,7 @@ def test_precomputed_features_of_any_width_are_what_is_learned_from(run, tmp_pat
     assert [each.chosen.confidence for each in run_examples(model, examples, scenes=scenes)] != before
 
 
-def test_train_and_find_obey_the_choice_of_nodes(run, tmp_path, monkeypatch):
-    forward, counts = Finder.forward, set()
-
-    def counting(self, batch):
-        counts.add((self.training, batch["real"].shape[1]))
-        return forward(self, batch)
-
-    monkeypatch.setattr(Finder, "forward", counting)
+def test_train_and_find_obey_the_choice_of_nodes(run, tmp_path, counts):
     (config := tmp_path / "mine.toml").write_text(f'base = "paper"\n{BUDGET.replace("30", "2")}nodes = "by-detector"')
     train_finder(Run(run.data), tmp_path / "out", config, threads=1)
     deixis.load(tmp_path / "out", threads=1).find(tmp_path / "coffee.jpg", "two spoons")
