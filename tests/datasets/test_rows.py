@@ -143,7 +143,7 @@ def test_bad_row_is_named_by_its_line(tmp_path, row, cause):
     [
         ("a.jsonl", b'{"text": ', "line 1: not valid JSON"),
         ("a.jsonl", b"", "holds no rows"),
-        ("a.jsonl.gz", gzip.compress(b"{}" * 100)[:-12], "damaged"),
+        ("a.jsonl.gz", gzip.compress(b"{}" * 100, mtime=0)[:-12], "damaged"),
         ("a.csv", b'image,text,box\na.jpg,"two\nlines",\na.jpg,mug,1,2,3,4\n', "line 4: 6 cells under 3"),
         ("a.csv", b"image,text,box\na.jpg,mug\n", "line 2: 2 cells under 3"),
         ("a.csv", b'image,text,box\na.jpg,"mug,\nb.jpg,cup,\n', "line 2: not valid CSV"),
