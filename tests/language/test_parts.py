@@ -36,6 +36,25 @@ def prompts(text):
         ("a person holding a hat", ["a person", "a person holding a hat"]),
         ("a person jumping in the air", ["a person", "a person jumping"]),
         ("a phone with a cracked screen", ["a phone", "a phone with a cracked screen"]),
+        ("a person with short hair", ["a person", "a person with short hair"]),
+        ("the cup left of the big plate", ["a cup", "a plate"]),
+        ("the black and white dog", ["a dog", "a black and white dog"]),
+        ("a person in a navy blue hat", ["a person", "a person wearing a navy blue hat"]),
+        ("a person with his arms crossed", ["a person", "a person with their arms crossed"]),
+        ("a person whose eyes are closed", ["a person", "a person with their eyes closed"]),
+        ("a person with her hands in her pockets", ["a person", "a person with their hands in their pockets"]),
+        ("a person with a beard on the left", ["a person", "a person with a beard"]),
+        ("dog with its tongue sticking out", ["a dog", "a dog with its tongue sticking out"]),
+        ("the dog without its mouth open", ["a dog", "not a dog with its mouth open"]),
+        ("the laptop with the lid open", ["a laptop", "a laptop with a lid", "a laptop with its lid open"]),
+        ("the door that is closed", ["a door", "a closed door"]),
+        ("the laptop that is switched off", ["a laptop", "a laptop switched off"]),
+        ("the cow turned around", ["a cow"]),
+        ("a person looking down", ["a person", "a person looking down"]),
+        ("a person looking left", ["a person"]),
+        ("a person seated on a bench", ["a person", "a person sitting", "a bench"]),
+        ("a chicken staring suspiciously", ["a chicken", "a chicken staring"]),
+        ("chair with nothing on it", ["a chair"]),
     ],
 )
 def test_a_description_is_split_into_what_can_be_seen(text, expected):
@@ -58,6 +77,7 @@ def test_a_fruit_is_no_colour():
 def test_any_string_of_words_gives_whole_parts():
     rng = random.Random(0)
     words = "the a no not without with and of man red dark left hat 's it two dogs sitting is on orange one , that"
+    words += " eyes hands closed up whose"
     for _ in range(3000):
         parts = parts_of(parse("cup " * rng.randrange(2) + " ".join(rng.choices(words.split(), k=6)) + " top"))
         assert all(part.text and part.prompt and part.baseline and part.phrase and part.noun for part in parts)

@@ -3,7 +3,7 @@
 Place, order and size are no parts: the finder judges those from the boxes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
@@ -14,6 +14,7 @@ from deixis.language.expression import Expression, SubExpression
 from deixis.language.grammar import word_set
 from deixis.language.inscriptions import inscriptions_of
 from deixis.language.plurals import SINGULARS_IN_S, singular_of
+from deixis.language.states import State, states_of
 from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
 _NOT_APPEARANCE = lexicon.DISTANCES | lexicon.PORTIONS | lexicon.STAND_INS | lexicon.PARTS | lexicon.GROUPS
@@ -25,9 +26,17 @@ _NOT_APPEARANCE |= (
     big bigger biggest large larger largest small smaller smallest little tiny huge giant tall taller tallest short
     shorter shortest medium mid sized high low whole entire partial single lone main other same different visible hidden
     blurry cut cutoff shown showing seen facing located placed positioned nearby distant central inner outer non
-    color colour colored coloured
+    color colour colored coloured forward nothing something anything everything situated pictured dressed mentioned
 """)
 )
+# Of the subject, the finder judges these against the others. Of what it has, they are plain to see: "short hair".
+_SIZES = word_set("big large huge giant small little tiny tall short")
+# These verbs say how a thing looks only with one of their particles.
+_PHRASAL = dict.fromkeys(("looking", "facing"), ("up", "down", "away")) | {
+    "turned": ("on", "off", "away"),
+    "switched": ("on", "off"),
+    "crouched": ("down",),
+}
 _HAVING = word_set("with wearing wears holding holds carrying carries")
 _WEARING = word_set("with in wearing wears")
 _ABOUT_ITSELF = _WEARING | word_set("of dressed all")
@@ -99,10 +108,10 @@ class Part:
 @lru_cache(2048)
 def parts_of(expression: Expression) -> tuple[Part, ...]:
     """The subject's noun comes first, if it has one."""
-    if written := {at for each in inscriptions_of(expression) for at in each.words}:  # it is read apart
-        expression = replace(
-            expression, words=tuple("," if at in written else x for at, x in enumerate(expression.words))
-        )
+    expression = _without(expression, {at for each in inscriptions_of(expression) for at in each.words})  # read apart
+    states = list(states_of(expression))
+    stated = {at for each in states for at in each.words}
+    expression = _without(expression, stated)
     noun = _noun(expression, expression.subject)
     kind = _bare_kind(expression, noun)
     bare = with_article(kind)
@@ -121,10 +130,27 @@ def parts_of(expression: Expression) -> tuple[Part, ...]:
             parts.append(_other_thing([], _descriptive(words[: garments[0]]), words[garments[0]], kind, False))
         parts += _modifiers(words[garments[0] + 1 :] if garments else words, kind)
     for step in expression.sub_expressions:
-        parts += _relation(expression, step, kind)
+        if expression.chunks[step.object].head not in stated:
+            parts += _relation(expression, step, kind)
+    parts += [_state_part(state, kind) for state in states]
     for words in _loose_ends(expression):
         parts += _predicate(words, kind, not grammar.NEGATIONS.isdisjoint(words))
-    return tuple(part for part in dict.fromkeys(parts) if len(part.text.split()) <= LONGEST)
+    return tuple(part for part in dict.fromkeys(parts) if len(part.text.replace(" and ", " ").split()) <= LONGEST)
+
+
+def _without(expression: Expression, places: set[int]) -> Expression:
+    return replace(expression, words=tuple("," if at in places else word for at, word in enumerate(expression.words)))
+
+
+def _state_part(state: State, kind: str) -> Part:
+    own = "their" if kind == "person" else "its"
+    said = (own if word in ("his", "her") else word for word in state.said.split())
+    return _action(" ".join(["with", own, state.thing, *said]), kind, state.negated)
+
+
+def _action(text: str, kind: str, negated: bool) -> Part:
+    bare = with_article(kind)
+    return Part(PartKind.ACTION, text, f"{bare} {text}", bare, f"{bare} {text}", bare, negated)
 
 
 def kind_sought(expression: Expression) -> str:
@@ -156,16 +182,23 @@ def _bare_kind(expression: Expression, noun: str) -> str:
     return "person" if Kind.CLOTHING in kinds or kinds[0] == Kind.PARTICIPLE else "object"
 
 
-def _descriptive(words: Sequence[str]) -> list[str]:
+def _descriptive(words: Sequence[str], also: Collection[str] = ()) -> list[str]:
     telling = NOUN_KINDS | {Kind.COLOUR, Kind.ADJECTIVE, Kind.PARTICIPLE}
-    return [word for word in words if kind_of(word) in telling and word not in _NOT_APPEARANCE]
+    return [word for word in words if word in also or (kind_of(word) in telling and word not in _NOT_APPEARANCE)]
+
+
+def _joined(modifiers: Sequence[str]) -> str:
+    """With an "and" between two colours, as in "black and white", but not in "navy blue"."""
+    colours = pairwise(map(lexicon.COLOUR_NAMES.get, ["", *modifiers]))
+    said = zip(modifiers, colours, strict=True)
+    return " ".join(f"and {word}" if before and own and before != own else word for word, (before, own) in said)
 
 
 def _modifiers(words: Sequence[str], kind: str, negated: bool = False) -> Iterator[Part]:
     """Neighbouring colours are one part ("dark blue"), and any other word is its own."""
     bare, denied = with_article(kind), {word for before, word in pairwise(words) if before in ("non", "not")}
     for is_colour, run in groupby(_descriptive(words), lambda word: kind_of(word) == Kind.COLOUR):
-        for text in [" ".join(run)] if is_colour else run:
+        for text in [_joined([*run])] if is_colour else run:
             prompt = f"{bare} {text}" if kind == "person" and text.endswith("ing") else with_article(f"{text} {kind}")
             if is_colour:
                 part_kind = PartKind.COLOUR
@@ -177,13 +210,23 @@ def _modifiers(words: Sequence[str], kind: str, negated: bool = False) -> Iterat
 
 def _predicate(words: Sequence[str], kind: str, negated: bool) -> Iterator[Part]:
     """Words that name no other thing: "lying down", "is empty"."""
-    verbs = [word for word in _descriptive(words) if word.endswith("ing") and word not in _HAVING | {"looking"}]
-    if not verbs:
-        yield from _modifiers([word for word in words if kind_of(word) in (Kind.COLOUR, Kind.ADJECTIVE)], kind, negated)
-    for verb in verbs:
-        following = words[words.index(verb) + 1 :][:1]
-        text, bare = " ".join([verb, *(word for word in following if word in ("up", "down"))]), with_article(kind)
-        yield Part(PartKind.ACTION, text, f"{bare} {text}", bare, f"{bare} {text}", bare, negated)
+    words, actions = ["sitting" if word == "seated" else word for word in words], []
+    for word, following in pairwise([*words, ""]):
+        if word in _PHRASAL:
+            actions += [f"{word} {following}"] if following in _PHRASAL[word] else []
+        elif word.endswith("ing") and word not in _HAVING and _descriptive([word]):
+            actions.append(f"{word} {following}" if following in ("up", "down") else word)
+    yield from (_action(text, kind, negated) for text in actions)
+    if not actions:
+        qualities = [word for word in words if kind_of(word) in (Kind.COLOUR, Kind.ADJECTIVE) and not _is_adverb(word)]
+        # Among other words a participle is seldom about the subject: "with the stem pointed at us".
+        said = [word for word in words if word not in _SILENT]
+        is_state = len(said) == 1 and said[0].endswith("ed") and kind not in ("person", "object")
+        yield from _modifiers(said if is_state else qualities, kind, negated)
+
+
+def _is_adverb(word: str) -> bool:
+    return word.endswith("ly") and word not in lexicon.ADJECTIVES
 
 
 def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterator[Part]:
@@ -192,7 +235,8 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
     relation, words = [word for word in said if word not in _SILENT], expression.words[chunk.start : chunk.end]
     own_noun = expression.noun(expression.subject)
     noun = own_noun if expression.words[chunk.head] == "one" else expression.noun(step.object)
-    modifiers = [word for word in _descriptive(words[: chunk.head - chunk.start]) if word not in noun.split()]
+    sizes = _SIZES if is_own and _WEARING.issuperset(relation) and noun != own_noun else ()
+    modifiers = [word for word in _descriptive(words[: chunk.head - chunk.start], sizes) if word not in noun.split()]
     if (
         step.object == expression.subject
         or chunk.is_place
@@ -217,14 +261,14 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
         yield replace(doer, text=text, prompt=f"{doer.baseline} {text}")
     elif is_own or not step.negated:
         if is_own and kind == "person" and not step.negated:  # one can be by a bench without sitting
-            yield from _predicate([word for word in relation if word in (*POSES, "up", "down")], kind, False)
+            yield from _predicate([word for word in relation if word in (*POSES, "seated", "up", "down")], kind, False)
         if modifiers or noun != own_noun:  # a second one of its own kind is a matter of counting
             yield _other_thing(relation if is_own else ["near"], modifiers, noun, kind, step.negated)
 
 
 def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, kind: str, negated: bool) -> Part:
     """What the subject wears, holds or acts on is judged with it. A landmark only has to be there."""
-    phrase, bare = with_article(" ".join([*modifiers, noun])), with_article(kind)
+    phrase, bare = with_article(f"{_joined(modifiers)} {noun}".strip()), with_article(kind)
     is_garment = kind_of(noun.split()[-1]) == Kind.CLOTHING or noun == "top"
     is_headwear = singular_of(noun.split()[-1]) in _HEADWEAR and not {"wearing", "wears", "in"}.isdisjoint(relation)
     if is_garment and kind == "person" and _WEARING.issuperset(relation):
