@@ -9,7 +9,6 @@ from importlib.metadata import metadata
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 import deixis
 from deixis.cli import app
@@ -23,7 +22,7 @@ PAGES = {
 }
 OPTIONS = {
     name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
-    for name, command in get_command(app).commands.items()
+    for name, command in app.commands.items()
 }
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\d+")

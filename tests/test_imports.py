@@ -16,8 +16,8 @@ DECLARED = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_tex
 EXTRAS = sorted(DECLARED.keys() - {"dev", "benchmark"})
 HELP_OF_EVERY_COMMAND = """
 import sys, deixis
-from deixis.cli import COMMANDS, app
-for command in ([], *([each.__name__] for each in COMMANDS)):
+from deixis.cli import app
+for command in ([], *([name] for name in app.commands)):
     app([*command, "--help"], standalone_mode=False)
 print(*sys.modules, file=sys.stderr)
 """
@@ -28,9 +28,8 @@ def test_importing_and_help_load_no_runtime_and_no_extra():
     heavy = {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "numpy", "PIL"}.union(
         *map(extras.requirements, EXTRAS)
     )
-    heavy -= {"pydantic"}  # newer versions of typer use it
     assert result.stdout.count("Usage:") > 10
-    assert {"deixis", "typer"} == {"deixis", "typer", *heavy} & set(result.stderr.split())
+    assert {"deixis", "click"} == {"deixis", "click", *heavy} & set(result.stderr.split())
 
 
 def requirements(extra):

@@ -79,7 +79,7 @@ def attempts(model, folder):
         "an essay to search for": (lambda: index.search(essay), "200 words"),
         "too many hits": (lambda: index.search("a cup", 10_001), "1 to 10000"),
         "too large a sheet": (
-            lambda: search("a cup", location=index.location, limit=401, draw=folder / "a.jpg"),
+            lambda: search(["a cup", "--index", index.location, "--limit=401", f"--draw={folder}/a.jpg"]),
             "400 photos",
         ),
         "501 boxes": (lambda: model.see(COFFEE, boxes=boxes[:501]), "limit of 500"),

@@ -290,7 +290,7 @@ def test_bad_questions_are_refused(index, arguments, message):
 
 
 def test_the_commands_share_the_usual_place(model, photos, monkeypatch):
-    from typer.testing import CliRunner
+    from click.testing import CliRunner
 
     from deixis.cli import app
 

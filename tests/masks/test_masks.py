@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 from pycocotools import mask as coco_mask
-from typer.testing import CliRunner
 
 import deixis
 from deixis import DeixisError, Match, Scene, detections

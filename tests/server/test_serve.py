@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import click
 import httpx
 import pytest
 
@@ -42,4 +43,4 @@ def test_what_cannot_be_served_is_refused(server, tmp_path, monkeypatch, model):
         ({"review": tmp_path}, "data.yaml: cannot be read"),
     ]:
         with pytest.raises(DeixisError, match=cause):
-            serve(**{"port": 0} | options)
+            click.Context(serve).invoke(serve, **{"port": 0} | options)

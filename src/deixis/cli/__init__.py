@@ -4,19 +4,13 @@ import atexit
 import gc
 import sys
 import traceback
+from typing import Any
 
-import typer
+import click
 
 from deixis.cli import evaluate, find, index, label, mcp, same, search, serve, study, track, train
 from deixis.errors import DeixisError
 
-app = typer.Typer(
-    help="Point at what a person means in a photo. Exit status: 0 found, 1 not there, 2 error.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
 COMMANDS = (
     find.find,
     track.track,
@@ -33,8 +27,25 @@ COMMANDS = (
     evaluate.evaluate,
     study.study,
 )
-for command in COMMANDS:
-    app.command()(command)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.commands]  # in the order above, not by the alphabet
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with 1, which means "not there"
+            ctx.exit(130)
+
+
+app = Commands(
+    "deixis",
+    COMMANDS,
+    help="Point at what a person means in a photo. Exit status: 0 found, 1 not there, 2 error.",
+    context_settings={"show_default": True},
+)
 
 
 def main() -> None:

@@ -2,37 +2,56 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
 import deixis
-from deixis.cli.options import AsJson, Device, Images, ModelFolder, Overwrite, Quality, Threads
-from deixis.cli.train import DATA_HELP, Boxes, Classes, Features, Instances, Task, refuse_options
+from deixis.cli import options
+from deixis.cli.options import DATA_HELP, READABLE
+from deixis.cli.train import refuse_options
 from deixis.extras import require
 
 
+@command
+@argument("data", type=READABLE, help=DATA_HELP)
+@options.task
+@option("--split", metavar="NAME", help="Only this split, such as val or unc/testA.")
+@options.boxes
+@options.features
+@options.instances
+@option("--raw-text", is_flag=True, help="RefCOCO's sentences as typed, with punctuation.")
+@options.images
+@options.classes
+@option("--predictions", metavar="OUT", type=READABLE, help="Write every answer, as JSON Lines.")
+@option("--report", metavar="DIR", type=READABLE, help="Write a page of breakdowns and failures.")
+@options.overwrite
+@options.as_json
+@options.model
+@option(
+    "--config", metavar="FILE", type=READABLE, help="The model's training settings, if they name a head of your own."
+)
+@options.quality
+@options.threads
+@options.device
 def evaluate(
-    data: Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)],
-    task: Task = "finding",
-    split: Annotated[str | None, Option(metavar="NAME", help="Only this split, such as val or unc/testA.")] = None,
-    boxes: Boxes = "detected",
-    features: Features = None,
-    instances: Instances = None,
-    raw_text: Annotated[bool, Option("--raw-text", help="RefCOCO's sentences as typed, with punctuation.")] = False,
-    images: Images = None,
-    classes: Classes = None,
-    predictions: Annotated[Path | None, Option(metavar="OUT", help="Write every answer, as JSON Lines.")] = None,
-    report: Annotated[Path | None, Option(metavar="DIR", help="Write a page of breakdowns and failures.")] = None,
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
-    model: ModelFolder = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="The model's training settings, if they name a head of your own.")
-    ] = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    data: Path,
+    task: str,
+    split: str | None,
+    boxes: str,
+    features: Path | None,
+    instances: Path | None,
+    raw_text: bool,
+    images: Path | None,
+    classes: Path | None,
+    predictions: Path | None,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    model: Path | None,
+    config: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Score a model. A box is right above IoU 0.5, and a benchmark gets its own rule as well."""
     from deixis.cli.outputs import printing_beside

@@ -4,29 +4,42 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Exit, Option
+from click import argument, command, option
+from click.exceptions import Exit
 
 import deixis
-from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
+from deixis.cli import options
+from deixis.cli.options import READABLE
 
 
+@command
+@options.photo
+@argument("texts", metavar="TEXT...", nargs=-1, required=True, help="Each description, in quotes.")
+@options.as_json
+@option("--all", "every", is_flag=True, help="Give all that fit, not the best one.")
+@option("--min-confidence", metavar="P", type=float, help="0 always chooses.")
+@option("--masks", is_flag=True, help="Give each match a mask, in --json and --draw.")
+@option("--cutout", metavar="OUT.png", type=READABLE, help="Write the matches on a transparent ground.")
+@options.draw
+@options.overwrite
+@option("--explain", is_flag=True, help="Show each step of reasoning, also in --draw.")
+@options.loading
 def find(
-    photo: Photo,
-    texts: Annotated[list[str], Argument(metavar="TEXT...", help="Each description, in quotes.")],
-    as_json: AsJson = False,
-    every: Annotated[bool, Option("--all", help="Give all that fit, not the best one.")] = False,
-    min_confidence: Annotated[float | None, Option(metavar="P", help="0 always chooses.")] = None,
-    masks: Annotated[bool, Option("--masks", help="Give each match a mask, in --json and --draw.")] = False,
-    cutout: Annotated[Path | None, Option(metavar="OUT.png", help="Write the matches on a transparent ground.")] = None,
-    draw: Draw = None,
-    overwrite: Overwrite = False,
-    explain: Annotated[bool, Option("--explain", help="Show each step of reasoning, also in --draw.")] = False,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    photo: Path,
+    texts: tuple[str, ...],
+    as_json: bool,
+    every: bool,
+    min_confidence: float | None,
+    masks: bool,
+    cutout: Path | None,
+    draw: Path | None,
+    overwrite: bool,
+    explain: bool,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Find what each text describes in a photo. Exits with 1 when none of them is there."""
     from deixis import language
@@ -58,7 +71,10 @@ def find(
     raise Exit(0 if any(answers) else 1)
 
 
-def parse(text: Annotated[str, Argument(metavar="TEXT")], as_json: AsJson = False) -> None:
+@command
+@argument("text")
+@options.as_json
+def parse(text: str, as_json: bool) -> None:
     """Show a description's noun chunks and relations."""
     from deixis import language
     from deixis.cli.text_output import parse_lines
@@ -67,13 +83,13 @@ def parse(text: Annotated[str, Argument(metavar="TEXT")], as_json: AsJson = Fals
     print(json.dumps(asdict(expression)) if as_json else "\n".join(parse_lines(expression)))
 
 
-def prepare(
-    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-    masks: Annotated[bool, Option("--masks", help="Include the mask model.")] = False,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    device: Device = "cpu",
-) -> None:
+@command
+@option("--out", metavar="DIR", type=READABLE, required=True, help="A new or empty folder.")
+@option("--masks", is_flag=True, help="Include the mask model.")
+@options.model
+@options.quality
+@options.device
+def prepare(out: Path, masks: bool, model: Path | None, quality: options.Quality | None, device: str) -> None:
     """Make a folder that `--model` and `deixis.load` read on a machine with no network."""
     from deixis.bundle import write_bundle
 

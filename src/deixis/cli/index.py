@@ -1,39 +1,36 @@
-"""The command `index`, whose options for reading a folder `label` shares."""
+"""The command `index`."""
 
 import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
 import deixis
-from deixis.cli.options import Device, ModelFolder, Quality, Threads
+from deixis.cli import options
 from deixis.errors import DeixisError
 
-IndexLocation = Annotated[
-    str | None,
-    Option("--index", metavar="DIR", help="A folder or URI. By default $DEIXIS_INDEX, or else .deixis-index."),
-]
-Every = Annotated[float | None, Option(metavar="SECONDS", help="Take videos too, one frame in this many seconds.")]
-Exclude = Annotated[
-    list[str] | None, Option(metavar="GLOB", help="Leave out the files and folders that match. May be repeated.")
-]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto.")]
 
-
+@command
+@argument("folder", type=Path)
+@options.index
+@options.every
+@options.exclude
+@options.ray
+@option("--forget", is_flag=True, help="Take the folder's photos out of the index.")
+@options.loading
 def index(
-    folder: Annotated[Path, Argument(metavar="FOLDER", readable=False)],
-    location: IndexLocation = None,
-    every: Every = None,
-    exclude: Exclude = None,
-    ray: Ray = None,
-    forget: Annotated[bool, Option("--forget", help="Take the folder's photos out of the index.")] = False,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    folder: Path,
+    location: str | None,
+    every: float | None,
+    exclude: tuple[str, ...],
+    ray: str | None,
+    forget: bool,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """See every photo under a folder once, for `search` and `label`. A rerun takes only what has changed."""
     from deixis.index.core import Index
@@ -44,7 +41,7 @@ def index(
     if forget:
         print(f"{opened.location}: {opened.forget(folder)} removed")
         return
-    report = opened.update(folder, every, ray, exclude=exclude or ())
+    report = opened.update(folder, every, ray, exclude=exclude)
     tell_skipped(report.skipped)
     print(
         f"{opened.location}: {report.added} added, {report.changed} changed, {report.removed} removed, "

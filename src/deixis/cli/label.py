@@ -2,38 +2,59 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
 
-from typer import Argument, Exit, Option
+from click import Choice, argument, command, option
+from click.exceptions import Exit
 
 import deixis
-from deixis.cli.index import Every, Exclude, IndexLocation, Ray, tell_skipped
-from deixis.cli.options import Device, ModelFolder, Overwrite, Quality, Threads
+from deixis.cli import options
+from deixis.cli.index import tell_skipped
+from deixis.cli.options import READABLE
 
 
+@command
+@argument("folder", type=Path)
+@argument("texts", metavar="[TEXT]...", nargs=-1, help="Each is a class, in quotes.")
+@option("--classes", metavar="FILE", type=READABLE, help="A class name on each line, or TOML.")
+@option("--format", type=Choice(["coco", "yolo", "csv", "label-studio"]), help="What to write.")
+@option("--out", metavar="PATH", type=READABLE, help="A file, or for YOLO a folder.")
+@option("--limit", metavar="N", type=int, help="The most boxes of a class in a photo.")
+@option("--min-confidence", metavar="P", type=float, help="Keep exactly the boxes that reach it.")
+@option("--masks", is_flag=True, help="Write a segmentation dataset.")
+@option("--polygons", is_flag=True, help="Write masks as polygons in COCO and Label Studio.")
+@option("--sample", metavar="N", type=int, help="Label only this many files, as a preview.")
+@option("--draw", metavar="DIR", type=READABLE, help="Write each picture with its boxes.")
+@options.overwrite
+@options.every
+@option("--track-ids", is_flag=True, help="Give a thing one id through its video.")
+@options.exclude
+@option("--image-url", metavar="URL", help="Where Label Studio finds the folder.")
+@options.index
+@options.ray
+@options.loading
 def label(
-    folder: Annotated[Path, Argument(metavar="FOLDER", readable=False)],
-    texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="Each is a class, in quotes.")] = None,
-    classes: Annotated[Path | None, Option(metavar="FILE", help="A class name on each line, or TOML.")] = None,
-    format: Annotated[Literal["coco", "yolo", "csv", "label-studio"] | None, Option(help="What to write.")] = None,
-    out: Annotated[Path | None, Option(metavar="PATH", help="A file, or for YOLO a folder.")] = None,
-    limit: Annotated[int | None, Option(metavar="N", help="The most boxes of a class in a photo.")] = None,
-    min_confidence: Annotated[float | None, Option(metavar="P", help="Keep exactly the boxes that reach it.")] = None,
-    masks: Annotated[bool, Option("--masks", help="Write a segmentation dataset.")] = False,
-    polygons: Annotated[bool, Option("--polygons", help="Write masks as polygons in COCO and Label Studio.")] = False,
-    sample: Annotated[int | None, Option(metavar="N", help="Label only this many files, as a preview.")] = None,
-    draw: Annotated[Path | None, Option(metavar="DIR", help="Write each picture with its boxes.")] = None,
-    overwrite: Overwrite = False,
-    every: Every = None,
-    track_ids: Annotated[bool, Option("--track-ids", help="Give a thing one id through its video.")] = False,
-    exclude: Exclude = None,
-    image_url: Annotated[str | None, Option(metavar="URL", help="Where Label Studio finds the folder.")] = None,
-    index: IndexLocation = None,
-    ray: Ray = None,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    folder: Path,
+    texts: tuple[str, ...],
+    classes: Path | None,
+    format: str | None,
+    out: Path | None,
+    limit: int | None,
+    min_confidence: float | None,
+    masks: bool,
+    polygons: bool,
+    sample: int | None,
+    draw: Path | None,
+    overwrite: bool,
+    every: float | None,
+    track_ids: bool,
+    exclude: tuple[str, ...],
+    image_url: str | None,
+    location: str | None,
+    ray: str | None,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Box every match in every photo under a folder. A rerun resumes. Exits with 1 when nothing matches."""
     from deixis.cli.outputs import printing_beside
@@ -41,7 +62,7 @@ def label(
 
     report = run.label(
         folder,
-        texts or (),
+        texts,
         classes=classes,
         format=format,
         out=out,
@@ -54,9 +75,9 @@ def label(
         overwrite=overwrite,
         every=every,
         track_ids=track_ids,
-        exclude=exclude or (),
+        exclude=exclude,
         image_url=image_url,
-        index=index,
+        index=location,
         ray=ray,
         model=partial(deixis.load, model, quality=quality, threads=threads, device=device),
     )

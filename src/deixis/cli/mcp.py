@@ -2,25 +2,27 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+from click import command, option
 
 import deixis
-from deixis.cli.options import Device, ModelFolder, Quality, Threads
+from deixis.cli import options
+from deixis.cli.options import READABLE
 from deixis.extras import require
 
 
+@command
+@option("--root", metavar="DIR", type=READABLE, default=Path(), help="The folder whose photos an agent may see.")
+@option(
+    "--index",
+    metavar="DIR",
+    envvar="DEIXIS_INDEX",
+    show_envvar=True,
+    help="The index to search. By default .deixis-index in the root.",
+)
+@options.loading
 def mcp(
-    root: Annotated[Path, Option(metavar="DIR", help="The folder whose photos an agent may see.")] = Path(),
-    index: Annotated[
-        str | None,
-        Option(metavar="DIR", envvar="DEIXIS_INDEX", help="The index to search. By default .deixis-index in the root."),
-    ] = None,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    root: Path, index: str | None, model: Path | None, quality: options.Quality | None, threads: int | None, device: str
 ) -> None:
     """Serve find, search and same to an agent, by the Model Context Protocol on stdin and stdout."""
     require("mcp", "deixis mcp")

@@ -1,28 +1,36 @@
 """The commands `same` and `group`."""
 
 import json
-from typing import Annotated
+from pathlib import Path
 
-from typer import Argument, Exit, Option
+from click import argument, command, option
+from click.exceptions import Exit
 
 import deixis
-from deixis.cli.options import AsJson, Device, Draw, ModelFolder, Overwrite, Photo, Quality, Threads
+from deixis.cli import options
 
 
+@command
+@options.photo
+@argument("first", metavar="A")
+@argument("second", metavar="B")
+@option("--context", metavar="CAPTION CAPTION", nargs=2, help="The caption that each phrase stands in.")
+@options.as_json
+@options.draw
+@options.overwrite
+@options.loading
 def same(
-    photo: Photo,
-    first: Annotated[str, Argument(metavar="A")],
-    second: Annotated[str, Argument(metavar="B")],
-    context: Annotated[
-        tuple[str, str] | None, Option(metavar="CAPTION CAPTION", help="The caption that each phrase stands in.")
-    ] = None,
-    as_json: AsJson = False,
-    draw: Draw = None,
-    overwrite: Overwrite = False,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    photo: Path,
+    first: str,
+    second: str,
+    context: tuple[str, str] | None,
+    as_json: bool,
+    draw: Path | None,
+    overwrite: bool,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Tell whether two phrases name the same thing in a photo. Exits with 1 when they do not."""
     from deixis.cli.outputs import check_photo, draw_on, printing_beside
@@ -43,17 +51,25 @@ def same(
     raise Exit(0 if comparison else 1)
 
 
+@command
+@options.photo
+@argument("texts", metavar="TEXT...", nargs=-1, required=True, help="Each phrase or caption, in quotes.")
+@option("--captions", is_flag=True, help="The texts are captions: link their noun phrases.")
+@options.as_json
+@options.draw
+@options.overwrite
+@options.loading
 def group(
-    photo: Photo,
-    texts: Annotated[list[str], Argument(metavar="TEXT...", help="Each phrase or caption, in quotes.")],
-    captions: Annotated[bool, Option("--captions", help="The texts are captions: link their noun phrases.")] = False,
-    as_json: AsJson = False,
-    draw: Draw = None,
-    overwrite: Overwrite = False,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    photo: Path,
+    texts: tuple[str, ...],
+    captions: bool,
+    as_json: bool,
+    draw: Path | None,
+    overwrite: bool,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Group phrases by what they name in a photo. Exits with 1 when none of it is there."""
     from deixis.cli.outputs import check_photo, draw_on, printing_beside

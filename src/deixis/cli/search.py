@@ -5,36 +5,51 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+from click import argument, command, option
+from click.exceptions import Exit
 
 import deixis
-from deixis.cli.index import IndexLocation
-from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Threads, box_corners
+from deixis.cli import options
+from deixis.cli.options import READABLE, box_corners
 
 if TYPE_CHECKING:
     from deixis.index.hit import Hit
 
 
+@command
+@argument("text", required=False, help="A thing, a scene or an occasion, in quotes.")
+@option("--like", metavar="PHOTO", type=Path, help="In place of a text: find more like this photo.")
+@option("--box", metavar="X1,Y1,X2,Y2", help="The thing in that photo, in pixels.")
+@options.index
+@option("--limit", metavar="N", type=int, default=10, help="The most photos to give.")
+@options.as_json
+@option("--all", "all_boxes", is_flag=True, help="Give all that fit in each photo, not the best one.")
+@option("--min-confidence", metavar="P", type=float, help="0 always chooses.")
+@option("--shortlist", metavar="N", type=int, help="Reason over this many photos.")
+@option("--draw", metavar="OUT", type=READABLE, help="Write a contact sheet.")
+@option("--crops", metavar="DIR", type=READABLE, help="Write each box to this new or empty folder.")
+@options.overwrite
+@options.model
+@options.threads
+@options.device
 def search(
-    text: Annotated[str | None, Argument(metavar="[TEXT]", help="A thing, a scene or an occasion, in quotes.")] = None,
-    like: Annotated[
-        Path | None, Option(metavar="PHOTO", readable=False, help="In place of a text: find more like this photo.")
-    ] = None,
-    box: Annotated[str | None, Option(metavar="X1,Y1,X2,Y2", help="The thing in that photo, in pixels.")] = None,
-    location: IndexLocation = None,
-    limit: Annotated[int, Option(metavar="N", help="The most photos to give.")] = 10,
-    as_json: AsJson = False,
-    all_boxes: Annotated[bool, Option("--all", help="Give all that fit in each photo, not the best one.")] = False,
-    min_confidence: Annotated[float | None, Option(metavar="P", help="0 always chooses.")] = None,
-    shortlist: Annotated[int | None, Option(metavar="N", help="Reason over this many photos.")] = None,
-    draw: Annotated[Path | None, Option(metavar="OUT", help="Write a contact sheet.")] = None,
-    crops: Annotated[Path | None, Option(metavar="DIR", help="Write each box to this new or empty folder.")] = None,
-    overwrite: Overwrite = False,
-    model: ModelFolder = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    text: str | None,
+    like: Path | None,
+    box: str | None,
+    location: str | None,
+    limit: int,
+    as_json: bool,
+    all_boxes: bool,
+    min_confidence: float | None,
+    shortlist: int | None,
+    draw: Path | None,
+    crops: Path | None,
+    overwrite: bool,
+    model: Path | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Find the indexed photos that fit the text, or that are like a photo. Exits with 1 when none does."""
     from deixis.cli.outputs import printing_beside

@@ -4,43 +4,49 @@ import os
 import sys
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+from click import IntRange, command, option
 
 import deixis
-from deixis.cli.options import Device, ModelFolder, Quality, Threads
+from deixis.cli import options
+from deixis.cli.options import READABLE
 from deixis.errors import DeixisError
 from deixis.extras import require
 
 
+@command
+@option("--port", metavar="N", type=IntRange(0, 65535), default=8000, help="0 takes any free one.")
+@option("--host", metavar="ADDRESS", default="127.0.0.1", help="Beyond loopback, it needs a token.")
+@option("--token", metavar="TEXT", envvar="DEIXIS_TOKEN", show_envvar=True, help="What every caller must send.")
+@option("--allow-host", metavar="NAME", multiple=True, help="A further name of this server. It needs a token.")
+@option("--index", metavar="DIR", help="Let callers search this index, and see its photos.")
+@option(
+    "--review", metavar="PATH", type=READABLE, help="Review what `label` wrote there, and write the decisions back."
+)
+@option("--images", metavar="DIR", type=READABLE, help="For --review: the folder that was labelled.")
+@option(
+    "--classes", metavar="FILE", type=READABLE, help="For --review: the run's class file, whose phrases the rows take."
+)
+@option("--label-studio-url", metavar="URL", help="Be an ML backend for the Label Studio at this address.")
+@option(
+    "--cache-mib", metavar="N", type=IntRange(1), default=256, help="Memory for scenes, and again for their photos."
+)
+@options.loading
 def serve(
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Beyond loopback, it needs a token.")] = "127.0.0.1",
-    token: Annotated[
-        str | None, Option(metavar="TEXT", envvar="DEIXIS_TOKEN", help="What every caller must send.")
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A further name of this server. It needs a token.")
-    ] = None,
-    index: Annotated[
-        str | None, Option(metavar="DIR", help="Let callers search this index, and see its photos.")
-    ] = None,
-    review: Annotated[
-        Path | None, Option(metavar="PATH", help="Review what `label` wrote there, and write the decisions back.")
-    ] = None,
-    images: Annotated[Path | None, Option(metavar="DIR", help="For --review: the folder that was labelled.")] = None,
-    classes: Annotated[
-        Path | None, Option(metavar="FILE", help="For --review: the run's class file, whose phrases the rows take.")
-    ] = None,
-    label_studio_url: Annotated[
-        str | None, Option(metavar="URL", help="Be an ML backend for the Label Studio at this address.")
-    ] = None,
-    cache_mib: Annotated[int, Option(metavar="N", min=1, help="Memory for scenes, and again for their photos.")] = 256,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    port: int,
+    host: str,
+    token: str | None,
+    allow_host: tuple[str, ...],
+    index: str | None,
+    review: Path | None,
+    images: Path | None,
+    classes: Path | None,
+    label_studio_url: str | None,
+    cache_mib: int,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Serve the web page and the HTTP API, until Ctrl+C."""
     require("serve", "deixis serve")
@@ -50,7 +56,7 @@ def serve(
     from deixis.server.label_studio.fetching import LabelStudio
     from deixis.server.running import address_of, listen, server_for
 
-    access = Access(host, token, tuple(allow_host or ()))
+    access = Access(host, token, allow_host)
     studio = None if label_studio_url is None else LabelStudio(label_studio_url, os.getenv("LABEL_STUDIO_API_KEY"))
     if review is None and (images or classes):
         raise DeixisError(

@@ -4,33 +4,48 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+from click import Choice, argument, command, option
+from click.exceptions import Exit
 
 import deixis
-from deixis.cli.options import AsJson, Device, ModelFolder, Overwrite, Quality, Threads, box_corners
+from deixis.cli import options
+from deixis.cli.options import READABLE, box_corners
 
 if TYPE_CHECKING:
     from deixis.tracking.results import TrackedFrame, TrackedMatch
 
 
+@command
+@argument("video", type=Path)
+@argument("text", required=False, help="The thing as it first appears, in quotes.")
+@option("--all", "every", is_flag=True, help="Follow all that fit, and let new ones join.")
+@option("--box", metavar="X1,Y1,X2,Y2", help="Start from this box in the first frame.")
+@option("--min-confidence", metavar="P", type=float, help="What a thing needs to be chosen.")
+@option("--masks", is_flag=True, help="Give each match a mask, in JSON and --draw.")
+@options.as_json
+@option("--out", metavar="FILE", type=READABLE, help="Write the tracks: .jsonl, .csv or .xml.")
+@option("--format", type=Choice(["jsonl", "mot", "cvat"]), help="By default, by the ending.")
+@option("--draw", metavar="OUT.mp4", type=READABLE, help="Write the video with its boxes.")
+@options.overwrite
+@options.loading
 def track(
-    video: Annotated[Path, Argument(metavar="VIDEO", readable=False)],
-    text: Annotated[str | None, Argument(metavar="[TEXT]", help="The thing as it first appears, in quotes.")] = None,
-    every: Annotated[bool, Option("--all", help="Follow all that fit, and let new ones join.")] = False,
-    box: Annotated[str | None, Option(metavar="X1,Y1,X2,Y2", help="Start from this box in the first frame.")] = None,
-    min_confidence: Annotated[float | None, Option(metavar="P", help="What a thing needs to be chosen.")] = None,
-    masks: Annotated[bool, Option("--masks", help="Give each match a mask, in JSON and --draw.")] = False,
-    as_json: AsJson = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write the tracks: .jsonl, .csv or .xml.")] = None,
-    format: Annotated[Literal["jsonl", "mot", "cvat"] | None, Option(help="By default, by the ending.")] = None,
-    draw: Annotated[Path | None, Option(metavar="OUT.mp4", help="Write the video with its boxes.")] = None,
-    overwrite: Overwrite = False,
-    model: ModelFolder = None,
-    quality: Quality = None,
-    threads: Threads = None,
-    device: Device = "cpu",
+    video: Path,
+    text: str | None,
+    every: bool,
+    box: str | None,
+    min_confidence: float | None,
+    masks: bool,
+    as_json: bool,
+    out: Path | None,
+    format: str | None,
+    draw: Path | None,
+    overwrite: bool,
+    model: Path | None,
+    quality: options.Quality | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Follow what a text describes through a video. Exits with 1 when it never appears."""
     from deixis import progress

@@ -1,48 +1,55 @@
-"""The command `train`, whose options for labelled data `evaluate` and `study` share."""
+"""The command `train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
 
-from typer import Argument, Option
+from click import IntRange, argument, command, option
 
-from deixis.cli.options import Images, Threads
+from deixis.cli import options
+from deixis.cli.options import DATA_HELP, READABLE
 from deixis.errors import DeixisError
 from deixis.extras import require
 
-DATA_HELP = "JSON Lines, CSV, a COCO export or phrase file, or a benchmark's folder."
 
-Classes = Annotated[Path | None, Option(metavar="FILE", help="Texts for the classes of a COCO export or label's CSV.")]
-Boxes = Annotated[
-    str, Option(metavar="detected|truth|both|detr", help="The boxes to choose among. Your own: module:name.")
-]
-Features = Annotated[Path | None, Option(metavar="DIR", help="Precomputed region features, with their boxes.")]
-Instances = Annotated[Path | None, Option(metavar="FILE", help="COCO boxes of every object, for --boxes and training.")]
-TrainingDevice = Annotated[str, Option(metavar="cpu|cuda", help="Where to train.")]
-Task = Annotated[Literal["finding", "paraphrases"], Option(help="Paraphrases need Flickr30k Entities.")]
-
-
+@command
+@argument("data", type=READABLE, nargs=-1, required=True, help=DATA_HELP)
+@option(
+    "--out", metavar="DIR", type=READABLE, required=True, help="A new folder, or an interrupted run's, to resume it."
+)
+@options.task
+@option("--finder", metavar="DIR", type=READABLE, help="For paraphrases: a finder that held out some of the photos.")
+@option("--from", "start", metavar="default|DIR", help="Start from these weights.")
+@option(
+    "--val",
+    metavar="DATA",
+    type=READABLE,
+    multiple=True,
+    help="Rows to score and calibrate the result. May be repeated.",
+)
+@options.instances
+@options.boxes
+@options.features
+@option("--config", metavar="FILE|NAME", type=READABLE, help="Settings in TOML, or a name: paper or shipped.")
+@option("--seed", metavar="N", type=IntRange(0, 2**31))
+@options.images
+@options.classes
+@options.threads
+@options.training_device
 def train(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)],
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or an interrupted run's, to resume it.")],
-    task: Task = "finding",
-    finder: Annotated[
-        Path | None, Option(metavar="DIR", help="For paraphrases: a finder that held out some of the photos.")
-    ] = None,
-    start: Annotated[str | None, Option("--from", metavar="default|DIR", help="Start from these weights.")] = None,
-    val: Annotated[
-        list[Path] | None, Option(metavar="DATA", help="Rows to score and calibrate the result. May be repeated.")
-    ] = None,
-    instances: Instances = None,
-    boxes: Boxes = "detected",
-    features: Features = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE|NAME", help="Settings in TOML, or a name: paper or shipped.")
-    ] = None,
-    seed: Annotated[int | None, Option(metavar="N", min=0, max=2**31)] = None,
-    images: Images = None,
-    classes: Classes = None,
-    threads: Threads = None,
-    device: TrainingDevice = "cpu",
+    data: tuple[Path, ...],
+    out: Path,
+    task: str,
+    finder: Path | None,
+    start: str | None,
+    val: tuple[Path, ...],
+    instances: Path | None,
+    boxes: str,
+    features: Path | None,
+    config: Path | None,
+    seed: int | None,
+    images: Path | None,
+    classes: Path | None,
+    threads: int | None,
+    device: str,
 ) -> None:
     """Train a finder on descriptions with boxes, or the paraphrase model on captions."""
     require("train", "train")
@@ -61,7 +68,7 @@ def train(
         from deixis.training.data.training_data import Run
         from deixis.training.run import train_finder
 
-        run = Run(tuple(data), tuple(val or ()), images, instances, start, classes, boxes, features)
+        run = Run(data, val, images, instances, start, classes, boxes, features)
         summaries = train_finder(run, out, config, seed, threads, device)
         if summaries is None:  # another process of this run reports
             return
