@@ -75,8 +75,12 @@ class Transformer:
         *,
         last_token: bool = False,
         extend: Callable[[int, str, str], list[str]] | None = None,
+        kept: str | None = None,
     ) -> Stream:
-        """With `last_token`, only that token is carried on. `extend` adds to the layer's keys and values."""
+        """With `last_token` only that token is carried on, and with `kept` (n, 2) only those at these indices.
+
+        `extend` adds to the layer's keys and values.
+        """
         graph, name = self.graph, f"encoder.layers.{index}"
         projections = join(*(self._linear(f"{name}.self_attn.{part}_proj") for part in "qkv"))
         projected = self._read(stream, f"{name}.layer_norm1", projections)
@@ -87,6 +91,9 @@ class Transformer:
             query, values = (graph.op("Gather", x, np.array([-1]), axis=1) for x in (query, stream.values))
             stream = stream._replace(values=values)
         mixed = graph.op("MultiHeadAttention", query, key, value, "", "", attention_bias, num_heads=self.heads)
+        if kept:
+            mixed, values = (graph.op("GatherND", x, kept) for x in (mixed, stream.values))
+            stream = stream._replace(values=values)
         stream = self._write(stream, mixed, f"{name}.self_attn.out_proj")
 
         hidden = self._read(stream, f"{name}.layer_norm2", self._linear(f"{name}.mlp.fc1"))

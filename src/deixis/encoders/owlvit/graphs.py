@@ -25,10 +25,9 @@ def text_tower(tensors: Tensors, precision: Precision) -> onnx.ModelProto:
     positions = graph.op("Gather", tensors(f"{prefix}.embeddings.position_embedding.weight"), places)
     stream = transformer.start(graph.op("Add", vectors, positions))
     for index in range(LAYERS):
-        stream = transformer.layer(stream, index, attention_bias)
+        stream = transformer.layer(stream, index, attention_bias, kept=ends if index == LAYERS - 1 else None)
     projection = Linear(tensors("owlvit.text_projection.weight").T, np.zeros(EMBEDDING_WIDTH, np.float32))
-    last = graph.op("GatherND", stream.normalised, ends)
-    embeddings = graph.linear(last, transformer.after_norm("final_layer_norm", projection))
+    embeddings = graph.linear(stream.normalised, transformer.after_norm("final_layer_norm", projection))
     return graph.finish(embeddings=graph.op("LpNormalization", embeddings))
 
 
