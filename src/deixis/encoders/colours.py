@@ -40,10 +40,13 @@ HAS_NAME = np.equal.outer(SHADE_NAMES, NAMES).astype(np.float32)
 def _shade_table() -> np.ndarray:
     """The shade of each hue sector, saturation and value."""
     sector, saturation, value = np.ogrid[: len(HUES), :256, :256]
-    is_dark = value < np.where(np.isin(sector, (1, 2)), 170, 125)  # a dull orange is already brown
-    tone = np.where(is_dark, 0, np.where(saturation < 115, 1, 2))
+    is_light = value >= np.where(np.isin(sector, (1, 2)), 170, 125)  # a dull orange is already brown
     is_grey = (saturation < 36) | (saturation * value < 22 * 255)
-    return np.where(is_grey, np.searchsorted(GREY_EDGES, value), len(GREYS) + 3 * sector + tone).astype(np.uint8)
+    # In bytes before they are broadcast, since the first photo waits for this.
+    grey, dark, lighter = map(
+        np.uint8, (np.searchsorted(GREY_EDGES, value), len(GREYS) + 3 * sector, 1 + (saturation >= 115))
+    )
+    return np.where(is_grey, grey, dark + is_light * lighter)
 
 
 def shades(image: Image.Image) -> np.ndarray:

@@ -80,7 +80,7 @@ def of_objects(solution: Solution, chances: np.ndarray, scene: Scene, count: int
     """The recognised objects alone. A second box of an object stays in the list, but never as a likely one."""
     objects, order = solution.objects, np.argsort(-chances, kind="stable")
     plausible = order[chances[order] >= min(REPEAT / 2, ALIKE * chances.max())]
-    repeats = np.setdiff1d(plausible, plausible[_separate(objects.boxes[plausible], scene, SAME_INSTANCE, 0.4)])
+    repeats = np.delete(plausible, _separate(objects.boxes[plausible], scene, SAME_INSTANCE, 0.4))
     chances = chances.copy()
     chances[repeats] *= REPEAT
     is_answer = chances >= min(COUNTED if count else LIKELY, max(ALIKE * chances.max(), FAINT), chances.max())

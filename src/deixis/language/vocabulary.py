@@ -73,19 +73,18 @@ def _is_listed(word: str) -> bool:
     return line_at(bisect_left(range(len(lines) - 2), wanted, key=line_at)) == wanted
 
 
-def _letter_triples(lines: bytes) -> tuple[np.ndarray, ...]:
-    """Each letter with the two before it, as numbers from 1; a line's end is 0."""
-    letters = np.maximum(np.frombuffer(lines.replace(b"\n", b"\n\n"), np.uint8).astype(np.intp) - ord("a") + 1, 0)
-    return letters[:-3], letters[1:-2], letters[2:-1]
+def _letter_triples(lines: bytes) -> np.ndarray:
+    """Each letter with the two before it, as a number in base 27; a line's end is the digit 0."""
+    letters = np.maximum(np.frombuffer(lines.replace(b"\n", b"\n\n"), np.uint8).astype(np.int16) - ord("a") + 1, 0)
+    return (letters[:-3] * 27 + letters[1:-2]) * 27 + letters[2:-1]
 
 
 @cache
 def _letter_surprises() -> np.ndarray:
     """(27, 27, 27): minus the log probability of a letter after two others."""
-    counts = np.full((27, 27, 27), 0.1)
-    np.add.at(counts, _letter_triples(_word_list()), 1)
+    counts = 0.1 + np.bincount(_letter_triples(_word_list()), minlength=27**3).reshape(27, 27, 27)
     return -np.log(counts / counts.sum(axis=2, keepdims=True))
 
 
 def _surprise(word: str) -> float:
-    return float(_letter_surprises()[_letter_triples(f"\n{word}\n".encode())].mean())
+    return float(_letter_surprises().flat[_letter_triples(f"\n{word}\n".encode())].mean())
