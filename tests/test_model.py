@@ -203,11 +203,17 @@ def test_an_answer_shows_as_a_picture(model, coffee):
     assert picture.getpixel((x1 + 1, (y1 + y2) / 2)) == (255, 210, 63)
 
 
-def test_importing_loads_no_runtime_and_finding_loads_no_torch(model, photos):
+def test_finding_loads_no_torch_and_may_outlast_the_main_thread(model, photos):
     script = f"""
-import sys, deixis, deixis.cli
+import sys, threading, deixis, deixis.cli
 assert "onnxruntime" not in sys.modules
-assert deixis.load().find({str(photos / "coffee.jpg")!r}, "the cup")
-assert not {{"torch", "transformers", "huggingface_hub"}} & set(sys.modules)
+model = deixis.load()
+
+def later():
+    threading.main_thread().join()
+    answer = model.find({str(photos / "coffee.jpg")!r}, "the cup")
+    print(bool(answer), {{"torch", "transformers", "huggingface_hub"}} & set(sys.modules))
+
+threading.Thread(target=later).start()
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"

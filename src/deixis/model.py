@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
@@ -33,6 +34,7 @@ from deixis.language import Expression, alternatives, parse
 from deixis.masks.mask import Mask
 from deixis.media.photos import PhotoSource
 from deixis.paraphrase import grouping
+from deixis.paraphrase.clustering import ALL_PAIRS_UP_TO
 from deixis.paraphrase.groundings import PhraseGrounding, grounding_of, needs_checking
 from deixis.paraphrase.inputs import read_many, read_pair
 from deixis.paraphrase.phrases import Phrase
@@ -78,9 +80,12 @@ def load(
         threads: By default, one for each physical core.
         device: "cpu", "cuda" or "cuda:N".
     """
+    return load_on(Runtime(threads, device), model, quality)
+
+
+def load_on(runtime: Runtime, model: str | os.PathLike[str] | None, quality: Quality | None) -> "Model":
     if quality not in (None, *PATCHES):
         raise DeixisError(f'quality is {quality!r}; choose "fast", "standard" or "high".')
-    runtime = Runtime(threads, device)
     folder = DEFAULT if model is None or model == "default" else Path(model)
     return Model(Weights.open(folder), runtime, quality)
 
@@ -121,12 +126,12 @@ class Model:
         self._second = Siglip2(runtime, weights.folder)
         self.mask_model = Sam2(runtime, weights.folder)
         self._masker = Masker(self.mask_model)
-        self.backbone = prepared(runtime.precision, bundle=weights.folder)
         second = self._second if self.verifies else None
-        with ThreadPoolExecutor(1) as pool:  # opening a graph frees the interpreter, so two open at once
+        with ThreadPoolExecutor(2) as pool:  # opening a graph frees the interpreter, so several open at once
+            network = pool.submit(_network, weights)
+            self.backbone = prepared(runtime.precision, bundle=weights.folder)
             tiled = self.verifies and quality == "high"
             eye = pool.submit(ImageEncoder, self.backbone, runtime, quality, second, tiled)
-            network = pool.submit(_network, weights)
             self.text_tower = TextTower(self.backbone, runtime)
         self.eye = eye.result().with_palette(weights.palette)
         self._label_embeddings = np.load(self.backbone / "labels.npy")
@@ -178,7 +183,12 @@ class Model:
         masks: bool = False,
     ) -> list[Answer]:
         """`find` for many texts, in batches, with the same answers."""
-        listed, scene = _read(texts, limit, min_confidence), self._seen(scene)
+        listed = _read(texts, limit, min_confidence)
+        if not isinstance(scene, Scene):
+            with ThreadPoolExecutor(1) as pool:  # decoding the photo leaves a core free
+                with suppress(RuntimeError):  # no pool takes work once the main thread has ended
+                    pool.submit(self.expression_encoder.anticipate, [each for _, own in listed for each in own])
+                scene = self.see(scene)
         batches = (next(self._answers([scene], batch, limit, min_confidence, masks)) for batch in _batches(listed))
         return [*chain.from_iterable(batches)]
 
@@ -303,13 +313,17 @@ class Model:
         descriptions = {phrase: phrase.description() for phrase in phrases}
         distinct = {words: phrase for phrase, words in descriptions.items()} if len(self._checked(scene)) else {}
         expressions = {words: expression for words, phrase in distinct.items() if (expression := phrase.expression())}
-        alone = replace(self.reasoner, weights=replace(self.weights, taught_nouns=None), verifier=None)  # the finder
+        reasoner = self.reasoner
+        if len(expressions) > ALL_PAIRS_UP_TO:  # a tower with threads of its own would compete with those below
+            tower = TextTower(self.backbone, replace(self.runtime, threads=1))
+            reasoner = replace(reasoner, encoder=self.expression_encoder.sharing_tokens(tower))
+        alone = replace(reasoner, weights=replace(self.weights, taught_nouns=None), verifier=None)  # the finder
 
         def grounded(batch: list[Expression]) -> list[PhraseGrounding]:
-            [(_, outputs)] = (self.reasoner if needs_checking(batch[0]) else alone).reason([scene], batch)
+            [(_, outputs)] = (reasoner if needs_checking(batch[0]) else alone).reason([scene], batch)
             return [*map(grounding_of, outputs)]
 
-        kinds = ([x for x in expressions.values() if needs_checking(x) == kind] for kind in (True, False))
+        kinds = ([x for _, x in sorted(expressions.items()) if needs_checking(x) == kind] for kind in (True, False))
         batches = [batch for alike in kinds for batch in _batches(alike)]
         found = dict(zip(chain(*batches), chain(*map_in_threads(grounded, batches, self.runtime.threads)), strict=True))
         return {

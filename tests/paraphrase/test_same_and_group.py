@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from PIL import Image
@@ -10,6 +11,8 @@ from PIL import Image
 import deixis
 from deixis import DeixisError
 from deixis.paraphrase import scorer
+from deixis.paraphrase.clustering import ALL_PAIRS_UP_TO
+from deixis.paraphrase.inputs import read_many
 
 PHRASES = ["a woman", "the flag", "a smiling lady", "a helmet", "an american flag", "a dog"]
 CAPTIONS = ["A woman in an orange suit stands beside a flag.", "A smiling lady poses in front of an American flag."]
@@ -63,6 +66,18 @@ def test_groups_come_in_order_with_their_boxes(model, astronaut, things, overlap
     assert list(woman) == ["a woman", "a smiling lady"] and dog.xyxy is None
     assert min(overlap(each.xyxy, things[name]) for each, name in ((flag, "flag"), (helmet, "helmet"))) > 0.4
     assert as_sets(model.group(astronaut, reversed(PHRASES))) == as_sets(groups)
+
+
+def test_many_phrases_are_located_as_a_few_are_in_any_order(model, coffee):
+    choices = "a the this that", "red small shiny round old new clean warm nice plain big", "cup spoon saucer"
+    texts = [*map(" ".join, product(*map(str.split, choices)))]
+    phrases = [each.phrase for each in read_many(texts, False)]
+    assert len(phrases) > ALL_PAIRS_UP_TO
+    many, reversed_many = (model.ground_phrases(coffee, each) for each in (phrases, phrases[::-1]))
+    assert many == reversed_many
+    for phrase, few in model.ground_phrases(coffee, phrases[::13]).items():
+        assert many[phrase].presence == pytest.approx(few.presence, abs=0.05)
+        assert many[phrase].closest.xyxy == pytest.approx(few.closest.xyxy, abs=3)
 
 
 def test_none_one_and_repeated_phrases(model, coffee):

@@ -55,6 +55,14 @@ class ExpressionEncoder:
         """A few texts are remembered, since a camera loop or a search asks them again; many go as one batch."""
         return [*map(self._remembered, expressions)] if len(expressions) <= FEW else self._encode(expressions)
 
+    def anticipate(self, expressions: Sequence[Expression]) -> None:
+        """Encodes those that will be remembered."""
+        if len(expressions) <= FEW:
+            self.encode(expressions)
+
+    def sharing_tokens(self, tower: TextTower) -> "ExpressionEncoder":
+        return SharingEncoder(tower, self._known, self._glossary)
+
     def _encode(self, expressions: Sequence[Expression]) -> list[EncodedExpression]:
         """Each expression is embedded on its own, so its result is the same in any company."""
         groups = [[text for text in texts_to_embed(each) if text not in self._known] for each in expressions]
@@ -97,6 +105,15 @@ class ExpressionEncoder:
             if term := next(filter(self._glossary.__contains__, own), None):
                 vectors[mention] = _unit(vectors[mention] - embedding(term) + self._glossary[term])
         return tuple(vectors), tuple(self._glossary.get(noun, embedding(noun)) for _, noun in terms)
+
+
+class SharingEncoder(ExpressionEncoder):
+    """Embeds a batch's texts together. That takes half the time, but their rounding then depends on the batch."""
+
+    def _encode(self, expressions: Sequence[Expression]) -> list[EncodedExpression]:
+        texts = sorted({text for each in expressions for text in texts_to_embed(each)} - self._known.keys())
+        fresh = dict(zip(texts, self._tower.embed([texts])[0], strict=True))
+        return [self.assemble(expression, fresh) for expression in expressions]
 
 
 def _structure(expression: Expression) -> tuple[np.ndarray, ...]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from deixis.paraphrase.results import THRESHOLD
 
-NEIGHBOURS = 128**2  # of all groups together, so that up to 128 items have every pair scored
+ALL_PAIRS_UP_TO = 128  # items
+NEIGHBOURS = ALL_PAIRS_UP_TO**2  # of all groups together
 
 
 def cluster(count: int, pairs: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Phrases as the arrays that the language network reads."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
+from functools import lru_cache
 
 import numpy as np
 
 from deixis.language.grammar import FUNCTION_WORDS
+from deixis.paraphrase.inputs import MAX_PHRASES
 from deixis.paraphrase.phrases import Phrase
 
 WORDS_BEFORE, WORDS_AFTER = 10, 14  # of a caption, around the phrase
@@ -43,12 +45,14 @@ def word_tables(
 
 def lexical_features(phrases: Sequence[Phrase], pairs: np.ndarray) -> np.ndarray:
     """Word overlaps (P, LEXICAL_FEATURES) of each pair (P, 2). They hold for words that training never saw."""
-    parts, (first, second) = [_WordSets(phrase) for phrase in phrases], pairs.reshape(-1, 2).T
-    head, listed = [{each.head} for each in parts], pairs.reshape(-1, 2).tolist()
+    parts, (first, second) = [*map(_word_sets, phrases)], pairs.reshape(-1, 2).T
+    head, listed = [{each.head} for each in parts], [*zip(first.tolist(), second.tolist(), strict=True)]
     name, letters = [each.name for each in parts], [each.letters for each in parts]
     following, rest = [each.next for each in parts], [each.rest for each in parts]
 
     def count(ones: Sequence[Set[str]], others: Sequence[Set[str]]) -> np.ndarray:
+        if not (any(ones) and any(others)):  # without captions
+            return np.zeros(len(listed), int)
         return np.array([len(ones[a] & others[b]) for a, b in listed], int)
 
     def shared(ones: Sequence[Set[str]], others: Sequence[Set[str]]) -> np.ndarray:
@@ -93,6 +97,9 @@ class _WordSets:
         self.letters = {word[at : at + 4] for word in self.name for at in range(max(len(word) - 3, 1))}
         self.next = set(self.caption[phrase.end : phrase.end + NEXT_WORDS]) - FUNCTION_WORDS
         self.rest = set(self.caption[: phrase.start] + self.caption[phrase.end :]) - FUNCTION_WORDS
+
+
+_word_sets = lru_cache(MAX_PHRASES)(_WordSets)  # a grouping asks for each phrase in many batches
 
 
 def all_pairs(count: int) -> np.ndarray:
