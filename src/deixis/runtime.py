@@ -20,6 +20,7 @@ Precision = Literal["int8", "float32"]
 
 WEIGHT_LEVELS = 64  # of int8 weights: more would saturate on CPUs without VNNI; see encoders/onnx_graph.py
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+UNPACKED = ".unpacked.onnx"  # the ending of a graph's variant that shares its weights; 0.3.0 prepared none
 MOST_THREADS = 4  # each holds a batch
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -71,6 +72,8 @@ class Runtime:
 
     threads: int | None = None
     device: str = "cpu"
+    prepacks: bool = True
+    """Whether int8 weights are rearranged once, on opening, or in each run. The results are the same."""
 
     def __post_init__(self) -> None:
         if self.threads is not None and (not isinstance(self.threads, int) or self.threads < 1):
@@ -89,6 +92,8 @@ class Runtime:
         return "int8" if self.device == "cpu" else "float32"
 
     def open(self, graph: Path) -> Session:
+        if not self.prepacks and graph.with_suffix(UNPACKED).exists():
+            graph = graph.with_suffix(UNPACKED)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads or 0
         options.log_severity_level = 4  # errors are raised, and need no second report

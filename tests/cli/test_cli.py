@@ -1,4 +1,5 @@
 import json
+import signal
 import socket
 import struct
 import zlib
@@ -36,6 +37,12 @@ def test_json_has_one_object_for_each_text(process, model, photos):
             "label": "cup",
         }
     ]
+
+
+def test_ctrl_c_does_not_exit_as_if_nothing_were_there(command, monkeypatch):
+    monkeypatch.setattr("deixis.language.parse", lambda _: signal.raise_signal(signal.SIGINT))
+    result = command("parse", "a cup")
+    assert (result.returncode, result.stdout, result.stderr) == (130, "", "")
 
 
 def test_not_there_exits_with_1_unless_told_to_choose(command, photos):

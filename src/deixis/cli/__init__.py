@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import traceback
 from typing import Any
@@ -53,6 +54,7 @@ def main() -> None:
     # Imports make many objects and little garbage, so collecting during them and at exit only delays a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # log2 of cycles; NumPy's threads would spin for 0.1 s
     try:
         app(prog_name="deixis")
     except DeixisError as error:

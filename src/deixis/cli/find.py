@@ -43,6 +43,7 @@ def find(
 ) -> None:
     """Find what each text describes in a photo. Exits with 1 when none of them is there."""
     from deixis import language
+    from deixis.cli.loading import load_for
     from deixis.cli.outputs import check_cutout, check_photo, draw_on, draw_reasoning, printing_beside, save_cutout
     from deixis.cli.text_output import answer_lines, trace_lines
 
@@ -52,7 +53,7 @@ def find(
     if cutout:
         check_cutout(cutout, draw, guard)
 
-    loaded = deixis.load(model, quality=quality, threads=threads, device=device)
+    loaded = load_for(texts, model, quality, threads, device)
     scene = loaded.see(photo)
     limit, masks = None if every else 1, masks or cutout is not None
     answers = loaded.find_each(scene, texts, limit=limit, min_confidence=min_confidence, masks=masks)

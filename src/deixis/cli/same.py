@@ -6,7 +6,6 @@ from pathlib import Path
 from click import argument, command, option
 from click.exceptions import Exit
 
-import deixis
 from deixis.cli import options
 
 
@@ -33,6 +32,7 @@ def same(
     device: str,
 ) -> None:
     """Tell whether two phrases name the same thing in a photo. Exits with 1 when they do not."""
+    from deixis.cli.loading import load_for
     from deixis.cli.outputs import check_photo, draw_on, printing_beside
     from deixis.cli.text_output import comparison_lines
     from deixis.paraphrase.inputs import read_pair
@@ -40,7 +40,7 @@ def same(
     read_pair(first, second, context)
     guard = check_photo(photo, draw, overwrite)
 
-    loaded = deixis.load(model, quality=quality, threads=threads, device=device)
+    loaded = load_for((first, second), model, quality, threads, device)
     scene = loaded.see(photo)
     comparison = loaded.compare(scene, first, second, context=context)
     lines = [json.dumps(scene.heading() | comparison.to_dict())] if as_json else comparison_lines(comparison)
@@ -72,6 +72,7 @@ def group(
     device: str,
 ) -> None:
     """Group phrases by what they name in a photo. Exits with 1 when none of it is there."""
+    from deixis.cli.loading import load_for
     from deixis.cli.outputs import check_photo, draw_on, printing_beside
     from deixis.cli.text_output import group_line
     from deixis.paraphrase.inputs import read_many
@@ -79,7 +80,7 @@ def group(
     read_many(texts, captions)
     guard = check_photo(photo, draw, overwrite)
 
-    loaded = deixis.load(model, quality=quality, threads=threads, device=device)
+    loaded = load_for(texts, model, quality, threads, device)
     scene = loaded.see(photo)
     groups = loaded.group(scene, texts, captions=captions)
     with printing_beside(draw):

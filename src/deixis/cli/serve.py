@@ -50,6 +50,7 @@ def serve(
 ) -> None:
     """Serve the web page and the HTTP API, until Ctrl+C."""
     require("serve", "deixis serve")
+    from deixis.cli.loading import preload
     from deixis.labelling.review.session import open_review
     from deixis.server.access import Access
     from deixis.server.app import create_app
@@ -64,8 +65,7 @@ def serve(
         )
     with listen(host, port) as listener, open_review(review, images, classes) if review else nullcontext() as run:
         loaded = deixis.load(model, quality=quality, threads=threads, device=device)
-        if loaded.eye.second:  # or the first request would wait for its download
-            loaded.eye.second.preload()
+        preload(loaded)  # or the first request would wait for a download
         opened = None
         if index is not None:
             from deixis.index.core import Index

@@ -16,7 +16,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from deixis.runtime import WEIGHT_LEVELS, Precision
+from deixis.runtime import UNPACKED, WEIGHT_LEVELS, Precision
 
 Value = str | np.ndarray | np.generic
 
@@ -34,6 +34,10 @@ def save(model: onnx.ModelProto, path: Path) -> None:
     """The weights go in a file beside it, which ONNX Runtime maps. It would copy inline ones three times."""
     onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights", size_threshold=4096)
     shutil.copymode(path, path.with_suffix(".weights"))  # onnx lets only the owner read it
+    # ONNX Runtime prepacks no weight that is also an input. Its option for that would change how floats are summed.
+    integers = (each for each in model.graph.initializer if each.data_type == onnx.TensorProto.INT8)
+    model.graph.input.extend([helper.make_tensor_value_info(x.name, x.data_type, x.dims) for x in integers])
+    path.with_suffix(UNPACKED).write_bytes(model.SerializeToString())
 
 
 @dataclass(frozen=True)
