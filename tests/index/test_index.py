@@ -302,7 +302,7 @@ def test_a_video_that_breaks_midway_leaves_no_frames(index, folder, write_video,
         for each in encode_files(*arguments, **options):
             yield Skipped(each.file.path, "is damaged") if each.frame == 20 else each
 
-    monkeypatch.setattr(update, "encode_files", breaking)
+    monkeypatch.setattr("deixis.index.rows.encode_files", breaking)
     assert counts(index.update(folder, every=1)) == (3, 0, 0, 0)
     assert len(index) == 3
 

@@ -3,21 +3,20 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 from deixis.collection import cluster
-from deixis.collection.encoding import encode_files
 from deixis.errors import DeixisError
 from deixis.index.card import Card, described
 from deixis.index.freshness import StoredScenes
 from deixis.index.manifest import ManifestEntry, manifest
-from deixis.index.schema import file_columns, to_row
+from deixis.index.rows import Outcome, rows_of
+from deixis.index.schema import file_columns
 from deixis.index.store import FRAGMENT_ROWS, Store
-from deixis.media.folders import File, Listing, Skipped, is_unmounted, no_photos
+from deixis.media.folders import Listing, Skipped, is_unmounted, no_photos
 from deixis.model import Model
 from deixis.progress import track
 from deixis.vision.image_encoder import ImageEncoder
@@ -25,8 +24,6 @@ from deixis.vision.image_encoder import ImageEncoder
 # A commit follows whichever comes first, and a kill loses no more than that.
 COMMIT_ROWS, COMMIT_SECONDS = 64, 5
 UNTOUCHED = ", so the index stays as it was"
-
-Outcome = tuple[str, dict[str, Any]] | Skipped  # a file's path with one of its rows, or why it has none
 
 
 @dataclass
@@ -104,7 +101,7 @@ def update(
     pending = [file for file in listing.files if file.path not in unchanged]
     report = Report(unchanged=len(unchanged), skipped=list(listing.skipped))
 
-    work = partial(cluster.on_threads, partial(_rows_of, folder=listing.folder, every=intervals, linked=listing.linked))
+    work = partial(cluster.on_threads, partial(rows_of, folder=listing.folder, every=intervals, linked=listing.linked))
     results = cluster.run(work, model, pending, ray=ray)
     try:
         for _ in track(_write(results, writer, outdated, to_upgrade, report), "Indexing", len(pending)):
@@ -156,23 +153,6 @@ def _unchanged(listing: Listing, stored: StoredScenes, writer: Writer) -> Iterat
             if now != entry.file.digest or linked != entry.linked:
                 writer.amend(entry.keys, file_columns(listing.folder / path, now, linked))
             yield path
-
-
-def _rows_of(
-    model: Model, files: Iterable[File], *, folder: Path, every: float | dict[str, float], linked: bool
-) -> Generator[Outcome, None, None]:
-    """The work on one batch, here or on a cluster's worker."""
-    ordinal, columns = 0, {}
-    for item in encode_files(model, files, folder=folder, every=every):
-        if isinstance(item, Skipped):
-            ordinal = 0
-            yield item
-            continue
-        path = item.file.path
-        if not ordinal:
-            columns = file_columns(folder / path, item.file.digest, linked)
-        yield path, to_row(folder, item, ordinal, every.get(path) if isinstance(every, dict) else every) | columns
-        ordinal = 0 if item.last else ordinal + 1
 
 
 def _write(
