@@ -19,8 +19,9 @@ from PIL.ExifTags import Base as Tag
 import deixis
 from deixis.boxes import iou
 from deixis.cli import main
+from deixis.integrity import checksum
 from deixis.runtime import Runtime
-from deixis.storage import cache_folder, replacing
+from deixis.storage import SHIPPED, cache_folder, replacing
 
 PHOTOS = Path(__file__).parent / "photos"
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -47,14 +48,22 @@ def pytest_collection_modifyitems(items):
 
 
 class EncoderCache:
-    """Opens each graph of the prepared encoders once, and runs it once for each input, in all workers together."""
+    """Runs each graph of the prepared encoders once for each input, in all workers together.
+
+    No test changes those or the shipped weights, so each worker also checks and opens them only once.
+    """
 
     def __init__(self, folder):
         self.is_used, self._folder, self._prepared = True, folder, cache_folder()
         self._open, self._open_once = Runtime.open, cache(self._open_cached)
+        self._checksum_once = cache(checksum)
+
+    def checksum(self, file):
+        return (self._checksum_once if self._prepared in file.parents else checksum)(file)
 
     def open(self, runtime, graph):
-        return (self._open_once if self._prepared in graph.parents else self._open)(runtime, graph)
+        is_lasting = self._prepared in graph.parents or SHIPPED in graph.parents
+        return (self._open_once if is_lasting else self._open)(runtime, graph)
 
     def _open_cached(self, runtime, graph):
         session = self._open(runtime, graph)
@@ -74,7 +83,7 @@ class EncoderCache:
                 np.savez(scratch, *outputs)
             return outputs
 
-        session.run = run_once
+        session.run = run_once if self._prepared in graph.parents else run
         return session
 
 
@@ -82,7 +91,10 @@ class EncoderCache:
 def encoder_cache(tmp_path_factory):
     own = tmp_path_factory.getbasetemp()
     encoders = EncoderCache((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "encoded")
-    with patch.object(Runtime, "open", lambda runtime, graph: encoders.open(runtime, graph)):
+    with (
+        patch.object(Runtime, "open", lambda runtime, graph: encoders.open(runtime, graph)),
+        patch("deixis.encoders.cache.checksum", encoders.checksum),
+    ):
         yield encoders
 
 

@@ -4,8 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 import onnx
@@ -27,23 +26,24 @@ PHRASES = ["cup", "cup of coffee", "cup of tea", "woman's café au lait", "numbe
 
 
 @pytest.fixture(scope="module")
-def published():
+def published(photos):
     model = OwlViTForObjectDetection.from_pretrained(REPOSITORY, revision=REVISION)
     tokenizer = AutoTokenizer.from_pretrained(REPOSITORY, revision=REVISION)
 
+    @cache
     @torch.no_grad()
-    def run(image):
+    def run(name):
+        image = fit_to_grid(Image.open(photos / name), 576)
         pixels = torch.tensor((np.asarray(image) - PIXEL_MEAN) / PIXEL_DEVIATION).permute(2, 0, 1)[None]
-        return model(**tokenizer(PHRASES, padding=True, return_tensors="pt"), pixel_values=pixels)
+        return image, model(**tokenizer(PHRASES, padding=True, return_tensors="pt"), pixel_values=pixels)
 
     return run
 
 
 @pytest.mark.parametrize("name", ["coffee.jpg", "astronaut.jpg"])
 @pytest.mark.parametrize(("precision", "cosine", "tightness"), [("float32", 0.9999, 0.99), ("int8", 0.975, 0.9)])
-def test_towers_agree_with_the_published_model(published, photos, name, precision, cosine, tightness):
-    image = fit_to_grid(Image.open(photos / name), 576)
-    expected, folder = published(image), prepared(precision)
+def test_towers_agree_with_the_published_model(published, name, precision, cosine, tightness):
+    (image, expected), folder = published(name), prepared(precision)
     seen = VisionTower(folder, Runtime()).predict(image)
     (phrases,) = TextTower(folder, Runtime()).embed([PHRASES])
 
@@ -80,9 +80,10 @@ def test_the_grid_follows_the_photos_shape(size, patches, grid):
     assert fit_to_grid(Image.new("RGB", size), patches).size == (32 * grid[0], 32 * grid[1])
 
 
-def test_a_kill_then_two_processes_at_once_leave_one_sound_cache(tmp_path):
+def test_a_cut_file_a_kill_then_two_processes_at_once_leave_one_sound_cache(tmp_path):
     reference = prepared("int8")
-    folder = tmp_path / reference.name
+    folder = shutil.copytree(reference, tmp_path / reference.name)
+    (folder / "vision.onnx").write_bytes(b"cut")
     script = "import deixis; deixis.load(threads=1)"
 
     def start():
@@ -90,12 +91,10 @@ def test_a_kill_then_two_processes_at_once_leave_one_sound_cache(tmp_path):
         return subprocess.Popen([sys.executable, "-c", script], env=environment, stderr=subprocess.PIPE, text=True)
 
     victim = start()
-    while not (folder / "tokens.npy").exists():
-        assert victim.poll() is None
-        time.sleep(0.01)
+    assert any("Preparing" in line for line in victim.stderr)  # the bar's first line ends at its first step
     victim.kill()
     victim.communicate()
-    assert not (folder / MANIFEST).exists()
+    assert (folder / "tokens.npy").exists() and not (folder / MANIFEST).exists()
 
     rivals = [start(), start()]
     assert sum("Preparing" in rival.communicate()[1] for rival in rivals) == 1
@@ -104,12 +103,3 @@ def test_a_kill_then_two_processes_at_once_leave_one_sound_cache(tmp_path):
     built, expected = (onnx.load(each / "vision.onnx").graph.initializer for each in (folder, reference))
     assert all(a.raw_data == b.raw_data for a, b in zip(built, expected, strict=True))  # on any number of threads
     assert (folder / "vision.weights").stat().st_mode == (folder / "vision.onnx").stat().st_mode
-
-
-def test_a_cut_file_in_the_cache_is_rebuilt(tmp_path, monkeypatch):
-    shutil.copytree(whole := prepared("int8"), tmp_path / whole.name)
-    monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path))
-    graph = Path(prepared("int8"), "vision.onnx")
-    size = graph.stat().st_size
-    graph.write_bytes(b"cut")
-    assert Path(prepared("int8"), "vision.onnx").stat().st_size == size

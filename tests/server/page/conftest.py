@@ -19,7 +19,9 @@ def browser():
         pytest.skip("needs the browser Chromium: apt-get install chromium-headless-shell")
     playwright.expect.set_options(timeout=TIMEOUT_MS)
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        # Every tab shares one process, which then need not start for each test.
+        shared = ["--disable-site-isolation-trials", "--renderer-process-limit=1"]
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", *shared])
 
 
 @pytest.fixture(scope="package")
