@@ -33,6 +33,7 @@ from deixis.recognition.features import SECOND_FEATURES
 from deixis.recognition.recogniser import Recogniser, suppressed
 from deixis.recognition.weights import OBJECT_SCORER, REGION_SCORER, RecogniserWeights
 from deixis.training.data.splits import without_photos
+from deixis.training.engine.optimisers import fit_in_one_cycle, shuffled_batches
 from deixis.training.options import HoldOut, HoldOutPhotos, Instances
 from deixis.training.verification.statements import OFTEN_UNSAID
 from deixis.verification.features import backbone_logits
@@ -202,14 +203,11 @@ def _trained(rows: Iterable[tuple[np.ndarray, np.ndarray]], out: Path) -> Ensemb
 def _member(features: Tensor, targets: Tensor) -> nn.Module:
     layers = nn.Linear(features.shape[1], WIDTH), nn.GELU(), nn.Linear(WIDTH, WIDTH), nn.GELU()
     network = nn.Sequential(*layers, nn.Linear(WIDTH, targets.shape[1]))
-    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(targets)).split(BATCH)]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=len(batches))
-    for batch in track(batches, "Training a scorer"):
-        optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(network(features[batch]), targets[batch]).backward()
-        optimiser.step()
-        schedule.step()
+
+    def loss(batch: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(network(features[batch]), targets[batch])
+
+    fit_in_one_cycle(network, loss, shuffled_batches(len(targets), BATCH, EPOCHS), LEARNING_RATE, decay=0.1)
     return network
 
 

@@ -1,12 +1,14 @@
-"""The optimisers of the finder and the paraphrase model."""
+"""The optimisers that the networks share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
+
+from deixis.progress import track
 
 WARM_UP = 0.03  # of the run
 
@@ -28,6 +30,23 @@ def take_step(optimisers: Sequence[Optimizer], learning_rate: float) -> None:
     for optimiser in optimisers:
         optimiser.param_groups[0]["lr"] = learning_rate
         optimiser.step()
+
+
+def fit_in_one_cycle(
+    network: nn.Module, loss: Callable[[Tensor], Tensor], batches: Sequence[Tensor], learning_rate: float, decay: float
+) -> None:
+    """For the small networks. `loss` gets each batch of row numbers."""
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, learning_rate, total_steps=len(batches))
+    for batch in track(batches, "Training"):
+        optimiser.zero_grad()
+        loss(batch).backward()
+        optimiser.step()
+        schedule.step()
+
+
+def shuffled_batches(rows: int, size: int, epochs: int) -> list[Tensor]:
+    return [batch for _ in range(epochs) for batch in torch.randperm(rows).split(size)]
 
 
 def has_bfloat16(device_type: str) -> bool:

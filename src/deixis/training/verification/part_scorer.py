@@ -16,6 +16,7 @@ from deixis.language.parts import PartKind
 from deixis.networks.export import export
 from deixis.networks.verifier import Ensemble, PartScorer
 from deixis.progress import track
+from deixis.training.engine.optimisers import fit_in_one_cycle, shuffled_batches
 from deixis.training.verification.statements import Statement
 from deixis.verification.features import SceneScores, backbone_logits, part_features
 from deixis.verification.part_encoder import EncodedPart, PartEncoder
@@ -84,13 +85,10 @@ def train_part_scorer(statements: Sequence[Statement], inputs: Mapping[str, torc
 
 def _trained(inputs: Mapping[str, torch.Tensor], truth: torch.Tensor, weights: torch.Tensor) -> PartScorer:
     scorer = PartScorer(*(values.shape[-1] for values in inputs.values()))
-    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(truth)).split(BATCH)]
-    optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=len(batches))
-    for batch in track(batches, "Training the part scorer"):
+
+    def loss(batch: torch.Tensor) -> torch.Tensor:
         logits = scorer(*(values[batch] for values in inputs.values()))
-        optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(logits, truth[batch], weights[batch]).backward()
-        optimiser.step()
-        schedule.step()
+        return functional.binary_cross_entropy_with_logits(logits, truth[batch], weights[batch])
+
+    fit_in_one_cycle(scorer, loss, shuffled_batches(len(truth), BATCH, EPOCHS), LEARNING_RATE, WEIGHT_DECAY)
     return scorer
