@@ -31,6 +31,7 @@ def test_typos_names_and_borrowed_words_are_english():
             "pico de gallo",
             "Louis Vuitton",
             "Las Vegas sign",
+            "la jolla beach",
             "UN flag",
             "die cut sticker",
         ),

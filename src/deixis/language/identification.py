@@ -74,6 +74,9 @@ def foreign_language(words: Sequence[str]) -> str | None:
     is_telling = len(common) > 1 or any(
         word not in common or (len(named) == 2 if word == named[0] else len(word) > 2) for word in unknown
     )
+    # "La Jolla beach" and "El Capitan cliff" are a name before an English noun.
+    if len(named) == 3 and common == named[:1] and unknown == named[1:2] and len(named[2]) > 3:
+        return None
     if common and is_telling:
         candidates = [code for code, own in _COMMON.items() if not own.isdisjoint(common)]
         least_odds = ODDS_WITH_COMMON_WORDS if max(map(len, common)) > 1 else ODDS
