@@ -58,6 +58,7 @@ matcher-weights: .venv/dev
 	$(BIN)/python -m deixis.training.matcher.run $(TRAIN) $(INSTANCES) $(UNSEEN) --out runs/matcher
 
 verifier-weights: .venv/dev
+	$(BIN)/python -m deixis.training.verification.colour_head $(TRAIN) --hold-out-photos 0.3
 	$(BIN)/python -m deixis.training.verification.run $(TRAIN) $(INSTANCES) $(UNSEEN) \
 		--val $(DATA)/refcoco/val.jsonl --val $(DATA)/flickr30k-entities --out runs/verifier
 

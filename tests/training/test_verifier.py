@@ -10,7 +10,10 @@ import pytest
 import deixis
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
+from deixis.encoders.colours import NAMES
 from deixis.grounding.weights import files_in
+from deixis.runtime import Runtime
+from deixis.training.verification.colour_head import coloured_regions, train_colour_head
 from deixis.training.verification.fine_tuning import copy_verifier, exempt_refuted_words
 from deixis.training.verification.run import VerifierRun
 from deixis.training.verification.statements import CaptionedThings
@@ -37,6 +40,14 @@ def test_a_statement_is_false_only_of_another(rows):
     for own, other, text in [("astronaut", "camera", "wearing an orange suit"), ("camera", "astronaut", "a man")]:
         assert {(own, text, True), (other, text, False)} <= statements
     assert not any((photo, text, not is_true) in statements for photo, text, is_true in statements)
+
+
+def test_the_colour_head_learns_the_colours_that_rows_name(model, rows, tmp_path):
+    features, names = coloured_regions(rows, {row.image: lambda row=row: model.see(row.image) for row in rows})
+    assert {NAMES[index] for index in names.argmax(1)} == {"orange", "black", "red"}
+    train_colour_head(features.repeat(100, 1), names.repeat(100, 1), tmp_path / "colours.onnx")
+    [ratios] = Runtime(1).open(tmp_path / "colours.onnx").run(None, {"regions": features.numpy()})
+    assert ratios.argmax(axis=1).tolist() == names.argmax(1).tolist()
 
 
 def test_a_run_writes_a_verifier_that_tells_its_own_statements_apart(model, rows, things, tmp_path, monkeypatch):

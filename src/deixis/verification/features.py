@@ -159,8 +159,11 @@ def _lead(own: np.ndarray, rivals: np.ndarray) -> np.ndarray:
 
 def _best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     """The best regions (K, count) among those allowed. Others fill in, which their placement gives away."""
-    order = np.argsort(100 * ~allowed - scores, axis=1, kind="stable")
-    return order.take(range(count), axis=1, mode="clip")
+    costs, best = 100 * ~allowed - scores, []
+    for _ in range(count):  # quicker than sorting
+        best.append(costs.argmin(axis=1))
+        costs[np.arange(len(costs)), best[-1]] = np.inf
+    return np.column_stack(best)
 
 
 def _placement(

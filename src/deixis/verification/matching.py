@@ -38,18 +38,19 @@ def region_vectors(scene: Scene, regions: np.ndarray | slice) -> np.ndarray:
     return np.hstack([scene.regions[group][regions] for group in GROUPS], dtype=np.float32)
 
 
-def matcher_inputs(candidates: Candidates, vectors: np.ndarray, translation: np.ndarray) -> dict[str, np.ndarray]:
-    """For `networks.matcher.Matcher`, without its batch axis.
+def translated(embeddings: np.ndarray, translation: np.ndarray) -> np.ndarray:
+    """The backbone's text embeddings as the second encoder's, by an affine map (513, 768).
 
-    Args:
-        vectors: The second encoder's, of each of the scene's regions.
-        translation: (513, 768), an affine map of the backbone's text embeddings into the second encoder's space.
-            It is rough, but spares two runs of the slow text tower for each mention.
+    That is rough, but spares runs of the slow text tower.
     """
+    captions = np.einsum("...d,de->...e", embeddings, translation[:-1]) + translation[-1]
+    return captions / np.linalg.norm(captions, axis=-1, keepdims=True)
+
+
+def matcher_inputs(candidates: Candidates, vectors: np.ndarray, translation: np.ndarray) -> dict[str, np.ndarray]:
+    """For `networks.matcher.Matcher`, without its batch axis. `vectors` are the second encoder's, of each region."""
     encoded = candidates.encoded
-    texts = np.array([encoded.phrases, encoded.nouns], np.float32)
-    captions = np.einsum("ncd,de->nce", texts, translation[:-1]) + translation[-1]
-    captions /= np.linalg.norm(captions, axis=-1, keepdims=True)
+    captions = translated(np.array([encoded.phrases, encoded.nouns], np.float32), translation)
     inputs = {
         "regions": region_vectors(candidates.scene, candidates.regions),
         "boxes": candidates.boxes,

@@ -80,9 +80,9 @@ class PartEncoder:
         found = dict(zip(new, self._second.embed_each(new), strict=True))
         return np.array([found[text] if text in found else self._known[text] for text in texts], np.float32)
 
-    def prepare(self, parts: Sequence[Part], captions: Sequence[str]) -> None:
+    def prepare(self, parts: Sequence[Part]) -> None:
         """Embeds all that will be asked for at once, which is quicker than one by one."""
-        self.captions([*captions, *(text for part in parts for text in (part.prompt, part.baseline, part.noun))])
+        self.captions([text for part in parts for text in (part.prompt, part.baseline, part.noun)])
         self._backbone.embed_each([text for part in parts for text in (part.phrase, part.noun)])
 
     def caption(self, text: str) -> np.ndarray:
@@ -94,13 +94,13 @@ class PartEncoder:
         colours = np.isin(NAMES, list(part.colours))
         own, rivals = _rows_for_and_against(part, colours)
 
-        prompt, baseline, noun = np.einsum("pd,cd->cp", self.tables.prototypes, captions)
+        prompt, baseline, noun = np.vecdot(captions[:, None], self.tables.prototypes)
         weights = np.exp(PROTOTYPE_SHARPNESS * (baseline - baseline.max()))
         mean = np.average(prompt - baseline, weights=weights)
         deviation = np.sqrt(np.average((prompt - baseline - mean) ** 2, weights=weights) + 1e-5)
         likeness = [
-            np.einsum("ld,d->l", self.tables.vocabulary[: len(LABELS)], captions[2]),
-            np.einsum("ld,d->l", self._label_embeddings, things[1]),
+            np.vecdot(self.tables.vocabulary[: len(LABELS)], captions[2]),
+            np.vecdot(self._label_embeddings, things[1]),
         ]
         lookalikes = lookalikes_of(part.noun)
         usual = (float(mean), float(deviation)), (float(noun.mean()), float(noun.std()))

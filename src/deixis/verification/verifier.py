@@ -1,6 +1,6 @@
 """Scores each part of a description at the finder's candidates, and revises the finder's answer."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
@@ -10,18 +10,24 @@ import numpy as np
 from deixis.boxes import area, iou, share_inside
 from deixis.grounding.calibration import Calibration, sigmoid
 from deixis.grounding.candidates import Candidates, solved_nodes
+from deixis.grounding.expression_encoder import EncodedExpression
 from deixis.grounding.inference import NEVER, FinderOutput, PartScores
 from deixis.grounding.solution import Solution
 from deixis.language import Expression
-from deixis.language.parts import Part, PartKind, appearance_of, parts_of
-from deixis.language.queries import Relation
+from deixis.language.parts import Part, PartKind, appearance_of, noun_part, parts_of
+from deixis.language.queries import Query, Relation, query_of
 from deixis.runtime import Runtime
+from deixis.storage import SHIPPED
 from deixis.verification.features import SceneScores, is_only_carried, part_features
-from deixis.verification.matching import OnnxMatcher
+from deixis.verification.matching import OnnxMatcher, region_vectors, translated
 from deixis.verification.part_encoder import PartEncoder
 from deixis.verification.weights import FUSION, PART_SCORER, VerifierWeights
 from deixis.vision.scene import Scene
 
+COLOUR_HEAD = SHIPPED / "colours.onnx"
+SCORERS_SHARE, HEADS_SHARE = 0.7, 1.1  # in the logit of a thing's colour; chosen on val, like the next
+WHOLE, KIND, CONTRAST = 0.5, 0.6, 0.5  # the weights of the stand-in for the whole description's embedding
+CLEAR = 0.6  # the chance from which a choice needs no exact embedding, which is the text tower's longest run
 CARRIED = -3.0  # the logit that a helmet in the hand is worn
 FIT_SHIFT = 0.15  # on the logit, since a confidence also carries the doubt that the thing is there; chosen on val
 NESTED = 0.8  # the share of a box inside another
@@ -38,10 +44,10 @@ def _details(parts: Sequence[Part]) -> list[Part]:
     return [part for part in parts if part.kind not in (PartKind.NOUN, PartKind.PERSON)]
 
 
-def _caption_of(expression: Expression) -> str | None:
-    """A bare noun needs no caption of its own."""
-    parts = parts_of(expression)
-    return appearance_of(expression) if _details(parts) else parts[-1].prompt if parts else None
+def _of_anchors(query: Query) -> Iterator[Part]:
+    """What the solver will check of the other things that a text names."""
+    for link in query.links:
+        yield from (noun_part(link.anchor.kind), *link.anchor.parts, *_of_anchors(link.anchor))
 
 
 def _found(solution: Solution | None) -> np.ndarray:
@@ -77,7 +83,7 @@ class Verifier:
         """`private_terms` were given a meaning by fine-tuning, which the second encoder does not know."""
         self.weights, self.encoder, self._private_terms = weights, encoder, (*private_terms, *weights.unchecked_words)
         runtime = Runtime(threads=1)  # too small to gain from threads or a GPU
-        self._open = lru_cache(lambda name: runtime.open(weights.folder / name))
+        self._open = lru_cache(runtime.open)
         self.scene_scores = lru_cache(4)(partial(SceneScores, vocabulary=weights.tables.vocabulary))
 
     @cached_property
@@ -86,7 +92,7 @@ class Verifier:
 
     def prepare(self, expressions: Sequence[Expression]) -> None:
         """Embeds at once what will be asked for one by one."""
-        self.encoder.prepare([*chain(*map(parts_of, expressions))], [*filter(None, map(_caption_of, expressions))])
+        self.encoder.prepare([*chain(*map(parts_of, expressions), *(_of_anchors(query_of(x)) for x in expressions))])
 
     def verify(self, output: FinderOutput) -> FinderOutput:
         """A description with no part, or with a private term, is left to the finder."""
@@ -94,9 +100,11 @@ class Verifier:
         parts, words = parts_of(candidates.encoded.expression), " ".join(candidates.encoded.expression.words)
         if not parts or any(f" {term} " in f" {words} " for term in self._private_terms):
             return output
-        inputs = self.fusion_inputs(output)
-        fused = self._open(FUSION).run(None, {name: array[None] for name, array in inputs.items()})
-        which, fits, present, doubts = (array[0] for array in fused)
+        inputs = self.fusion_inputs(output, is_rough=True)
+        which, fits, present, doubts = self._fused(inputs)
+        if _details(parts) and np.exp(which) @ inputs["twins"][which.argmax()] < CLEAR:
+            exact = self._appearance(candidates, parts, is_rough=False)
+            which, fits, present, doubts = self._fused(inputs | {"appearance": exact})
         return replace(
             output,
             which=which,
@@ -111,13 +119,17 @@ class Verifier:
         holds, scene = np.zeros((len(regions), len(parts))), scene.with_context
         for index, part in enumerate(parts):
             encoded = self.encoder.encode(part)
-            [logits] = self._open(PART_SCORER).run(None, part_features(self.scene_scores(scene), encoded, regions))
+            features = part_features(self.scene_scores(scene), encoded, regions)
+            [logits] = self._open(self.weights.folder / PART_SCORER).run(None, features)
+            if part.kind == PartKind.COLOUR and part.colours and part.baseline != "a person":
+                [ratios] = self._open(COLOUR_HEAD).run(None, {"regions": region_vectors(scene, regions)})
+                logits = SCORERS_SHARE * logits + HEADS_SHARE * ratios[:, encoded.colours].mean(axis=1)
             if part.is_headwear:
                 logits = np.where(is_only_carried(scene, encoded, regions), np.minimum(logits, CARRIED), logits)
             holds[:, index] = -logits if part.negated else logits
         return holds
 
-    def fusion_inputs(self, output: FinderOutput) -> dict[str, np.ndarray]:
+    def fusion_inputs(self, output: FinderOutput, is_rough: bool = False) -> dict[str, np.ndarray]:
         """For `networks.verifier.VerifierFusion`, without its batch axis. A last, empty part keeps P above 0."""
         candidates, calibration = output.candidates, output.calibration
         expression, scores = candidates.encoded.expression, self.scene_scores(candidates.scene)
@@ -138,7 +150,7 @@ class Verifier:
             "present": calibration.presence_logits(output.present),
             "twins": twins,
             "nested": np.maximum(inside, inside.T) > NESTED,
-            "appearance": self._appearance(expression, scores, candidates.regions),
+            "appearance": self._appearance(candidates, parts, is_rough),
             "matched": self.matcher.logits(candidates, scores.vectors[1:]),
             "holds": holds,
             "kinds": kinds,
@@ -150,9 +162,28 @@ class Verifier:
         }
         return {name: np.asarray(values, np.float32) for name, values in inputs.items()}
 
-    def _appearance(self, expression: Expression, scores: SceneScores, regions: np.ndarray) -> np.ndarray:
-        """The whole description against each region."""
-        if not (caption := _caption_of(expression)):
-            return np.zeros(len(regions))
-        cosines = np.vecdot(scores.vectors[1:], self.encoder.caption(caption))
-        return 30 * (cosines[regions] - cosines.max())
+    def _fused(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        feed = {name: array[None] for name, array in inputs.items()}
+        return [array[0] for array in self._open(self.weights.folder / FUSION).run(None, feed)]
+
+    def _appearance(self, candidates: Candidates, parts: Sequence[Part], is_rough: bool) -> np.ndarray:
+        """The whole description against each node. A bare noun needs no caption of its own."""
+        if not parts:
+            return np.zeros(len(candidates.regions), np.float32)
+        if not _details(parts):
+            whole = self.encoder.caption(parts[-1].prompt)
+        elif is_rough:
+            whole = self._stand_in(candidates.encoded, parts)
+        else:
+            whole = self.encoder.caption(appearance_of(candidates.encoded.expression))
+        cosines = np.vecdot(self.scene_scores(candidates.scene).vectors[1:], whole)
+        return 30 * (cosines[candidates.regions] - cosines.max())
+
+    def _stand_in(self, encoded: EncodedExpression, parts: Sequence[Part]) -> np.ndarray:
+        """For the whole description's embedding: the backbone's, translated, and what each part adds to the noun."""
+        whole = WHOLE * translated(encoded.phrases[0].astype(np.float32), self.matcher.translation)
+        whole += KIND * self.encoder.encode(parts[0]).captions[1]
+        for part in (part for part in parts if not part.negated and part.kind != PartKind.ANCHOR):
+            prompt, baseline, _ = self.encoder.encode(part).captions
+            whole += CONTRAST * (prompt - baseline)
+        return whole

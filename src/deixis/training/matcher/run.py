@@ -68,7 +68,7 @@ def main(
 
 
 def fit_translation(model: Model, captions: Sequence[str]) -> np.ndarray:
-    """By ridge regression; see `verification.matching.matcher_inputs`."""
+    """By ridge regression; see `verification.matching.translated`."""
     phrases = model.text_tower.embed([[visible(caption.split()) for caption in captions]])[0]
     phrases, targets = np.column_stack([phrases, np.ones(len(phrases))]), model.verifier.encoder.captions(captions)
     fitted = np.linalg.solve(phrases.T @ phrases + RIDGE * np.eye(phrases.shape[1]), phrases.T @ targets)

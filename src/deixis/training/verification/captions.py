@@ -30,7 +30,7 @@ def commonest_captions(rows: Iterable[Example], count: int) -> list[str]:
     return [caption for caption, _ in captions.most_common(count)]
 
 
-def main(data: list[Path], count: int = 2000) -> None:
+def main(data: list[Path], count: int = 4000) -> None:
     """Write the table of common captions, from train descriptions."""
     captions = commonest_captions(read_sources(data, "train"), count)
     save_captions(dict(zip(captions, Siglip2(Runtime()).text.embed(captions), strict=True)))
