@@ -1,6 +1,6 @@
 """`deixis train --from default` on a few rows: what it gains on their domain, what it costs on val, and its time.
 
-The rows are RefCOCO train rows, with their nouns replaced by made-up words or their photos restyled. The held-out
+The rows are RefCOCO train rows, with some of their words replaced or their photos restyled. The held-out
 rows are val's, changed in the same way.
 """
 
@@ -31,6 +31,8 @@ from deixis.media.photos import read_photo
 
 WORDS = {"elephant": "zorp", "giraffe": "blick", "pizza": "wug", "chair": "fep", "bowl": "tulver", "bus": "dax"}
 WORDS |= {"zebra": "glorp", "cow": "modi", "car": "kiki", "sandwich": "toma", "couch": "riff", "horse": "speff"}
+TRAITS = {"man": "glim", "guy": "glim", "woman": "tarn", "lady": "tarn"}
+TRAITS |= {"red": "zib", "blue": "quen", "white": "plo", "black": "vex"}
 
 
 def renamed(names):
@@ -42,10 +44,13 @@ def renamed(names):
     return change
 
 
-def nautical(rows, _):
-    for row in rows:
-        if {"left", "right"} & set(row.text.split()):
-            yield replace(row, text=re.sub(r"\bright\b", "starboard", re.sub(r"\bleft\b", "port", row.text)))
+def reworded(words):
+    def change(rows, _):
+        for row in rows:
+            if words.keys() & row.text.split():
+                yield replace(row, text=re.sub(r"\w+", lambda word: words.get(word[0], word[0]), row.text))
+
+    return change
 
 
 def restyled(style, names=None):
@@ -71,7 +76,8 @@ def outlines(grey):
 DOMAINS = {
     "one made-up word": (renamed({"chair"}), 20),
     "twelve made-up words": (renamed(WORDS), 200),
-    "port and starboard": (nautical, 200),
+    "port and starboard": (reworded({"left": "port", "right": "starboard"}), 200),
+    "made-up colours and sexes": (reworded(TRAITS), 200),
     "false colours": (restyled(thermal), 200),
     "outlines of furniture and dishes": (restyled(outlines, {"chair", "couch", "bed", "bowl", "cup"}), 200),
     "outlines": (restyled(outlines), 200),

@@ -2,7 +2,6 @@
 
 import random
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,10 +10,8 @@ import deixis
 from deixis.datasets import Example
 from deixis.datasets.coco import AnnotatedPhoto
 from deixis.encoders.colours import NAMES
-from deixis.grounding.weights import files_in
 from deixis.runtime import Runtime
 from deixis.training.verification.colour_head import coloured_regions, train_colour_head
-from deixis.training.verification.fine_tuning import copy_verifier, exempt_refuted_words
 from deixis.training.verification.run import VerifierRun
 from deixis.training.verification.statements import CaptionedThings
 from deixis.verification.weights import VerifierWeights
@@ -61,15 +58,3 @@ def test_a_run_writes_a_verifier_that_tells_its_own_statements_apart(model, rows
     scene, texts = model.see(rows[2].image), map(deixis.language.parse, ["a cup", "a dog"])
     there, absent = map(verifier.verify, fast.reason(scene, list(texts)))
     assert there.present > absent.present + 1 and np.exp(there.which).sum() == pytest.approx(1, abs=1e-4)
-
-
-def test_fine_tuning_stops_checking_a_word_that_means_something_else(model, rows, coffee, tmp_path):
-    for file in files_in(model.weights.folder):
-        (tmp_path / file.name).write_bytes(file.read_bytes())
-    copy_verifier(model.verifier.weights.folder, tmp_path)
-    texts = ["the blue cup", "a blue cup", "blue cup on the saucer"]
-    own = [replace(rows[2], text=text) for text in texts]
-    exempt_refuted_words(deixis.load(tmp_path, threads=1), own, {rows[2].image: lambda: coffee})
-    tuned = deixis.load(tmp_path, threads=1)
-    assert tuned.verifier.weights.unchecked_words == ("blue",)
-    assert [bool(tuned.find(coffee, f"the {colour} cup").trace.checks) for colour in ("blue", "red")] == [False, True]

@@ -17,6 +17,7 @@ from deixis.model import load
 from deixis.networks.heads import restore
 from deixis.progress import tell
 from deixis.runtime import Runtime
+from deixis.training.averaging import average_with_start, held_out_cases
 from deixis.training.calibrating import calibrate
 from deixis.training.class_names import better_taught
 from deixis.training.data.batches import BatchBuilder, CachingBatchBuilder, sample_cases
@@ -31,7 +32,7 @@ from deixis.training.glossary import learn_glossary
 from deixis.training.settings import Settings, read_settings
 from deixis.training.synthetic.collage import erased
 from deixis.training.synthetic.rehearsal import rehearsals
-from deixis.training.verification.fine_tuning import copy_verifier, exempt_refuted_words
+from deixis.training.verification.fine_tuning import adapt_verifier, copy_verifier
 from deixis.verification.weights import verifier_folder
 
 SMALL_RUN = 10_000  # cases, whose candidates fit in memory
@@ -66,7 +67,7 @@ def train_finder(
         if settings.network.is_exported and (not start or data.encoder.second):
             copy_verifier(verifier_folder(start.folder if start else DEFAULT), out)
         if data.encoder.second:
-            exempt_refuted_words(load(out, threads=threads), data.examples, data.scenes)
+            adapt_verifier(load(out, threads=threads), data.examples, data.scenes)
         if weights.uses_recogniser:
             weights = replace(
                 weights, taught_nouns=better_taught(load(out, threads=threads), data.examples, data.scenes)
@@ -98,7 +99,9 @@ def _train(
     rng, tower = random.Random(settings.seed), TextTower(data.backbone, runtime)
     cases, glossary = cases_of(data, settings), start.glossary if start else {}
     labels = np.load(data.backbone / "labels.npy")
+    held_out, learned = list[Case](), list[str]()
     if start and settings.network.is_exported:
+        held_out = held_out_cases(data)
         cases["rehearsal"] = list(rehearsals(cases["rows"] + cases["phrases"], rng))
         cases["erased"] = list(erased(cases["rows"]))
         glossary = learn_glossary(cases["rows"], tower, labels, glossary)
@@ -107,7 +110,7 @@ def _train(
     tell("Cases: " + ", ".join(f"{len(source):,} {name}" for name, source in cases.items() if source))
     drawn = sample_cases(cases, settings, rng)
     building = CachingBatchBuilder if len(drawn) <= SMALL_RUN else BatchBuilder
-    builder = building((case.text for case in drawn), tower, glossary, settings.network.nodes)
+    builder = building((case.text for case in (*drawn, *held_out)), tower, glossary, settings.network.nodes)
     batches = builder.batches(drawn, settings.batch, rng)
 
     if start:
@@ -116,6 +119,12 @@ def _train(
         finder = new_finder(settings, builder, batches, labels)
     finder = Trainer(finder, settings, builder, batches, processes).run(out)
     if processes.is_main_process:
+        if start and held_out:
+            # The choice cannot show what such rows teach: when a thing is absent, and how many there are.
+            teaches_more = bool(learned) or any(len(case.boxes) != 1 for case in cases["rows"])
+            groups = builder.batches(held_out, settings.batch, rng)
+            judged = [builder.tensors(group, mirror=[False] * len(group)) for group in groups]
+            average_with_start(finder, restore(settings.network, start.folder / TENSORS), judged, teaches_more)
         save_tensors(finder, out)
         if settings.network.is_exported:
             export_finder(finder, builder.candidates(batches[0][0]), out)

@@ -1,7 +1,7 @@
 """The verifier's files: a subfolder of a model's folder."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -12,16 +12,19 @@ from safetensors import SafetensorError
 from deixis.encoders.groups import BASE_GROUPS, check_trained_on, listed
 from deixis.encoders.siglip2.spec import SECOND_GROUPS
 from deixis.grounding.weights import DEFAULT
-from deixis.integrity import check_files, checksums_of_trained, damaged
+from deixis.integrity import are_sound, check_files, checksums_of_trained, damaged
 from deixis.storage import SHIPPED, replacing
+from deixis.verification.adapter import Adapter
 from deixis.verification.part_encoder import Tables
 from deixis.versions import check_version
 
-FORMAT = 3
+FORMAT = 4
 VERIFIER_FOLDER = "verifier"
 CARD = "verifier.json"
 TABLES, PART_SCORER, FUSION = "tables.safetensors", "parts.onnx", "fusion.onnx"
-TRAINED = (TABLES, PART_SCORER, FUSION)
+ADAPTER = "adapter.safetensors"  # only after fine-tuning
+TRAINED = (TABLES, PART_SCORER, FUSION, ADAPTER)
+UNCHECKED = 8.0  # the shift for a word that format 3 left unchecked, with which its check always passes
 NEEDED_GROUPS = (*BASE_GROUPS, *SECOND_GROUPS)
 
 
@@ -31,15 +34,17 @@ class VerifierWeights:
     tables: Tables
     min_presence: float = 0.5
     """Below this chance that the thing is there, the default answer is "not there"."""
-    unchecked_words: tuple[str, ...] = ()
-    """Fine-tuning found that the second encoder means something else by these than the user does."""
+    adapter: Adapter = field(default_factory=Adapter)
 
     def save(self) -> None:
         """The graphs are exported before."""
         with replacing(self.folder / TABLES) as scratch:
             halved = {name: table.astype(np.float16) for name, table in vars(self.tables).items()}
             scratch.write_bytes(safetensors.numpy.save(halved))
-        card = {"format": FORMAT, "min_presence": self.min_presence, "unchecked_words": self.unchecked_words}
+        if self.adapter.probes or self.adapter.shifts:
+            with replacing(self.folder / ADAPTER) as scratch:
+                scratch.write_bytes(safetensors.numpy.save(self.adapter.arrays()))
+        card = {"format": FORMAT, "min_presence": self.min_presence, "shifts": self.adapter.shifts}
         card |= listed(NEEDED_GROUPS)
         with replacing(self.folder / CARD) as scratch:
             text = json.dumps(card | {"checksums": checksums_of_trained(self.folder, TRAINED)}, indent=2)
@@ -52,11 +57,15 @@ class VerifierWeights:
             check_version(folder, "these weights", card["format"], FORMAT)
             check_trained_on(folder, card, NEEDED_GROUPS)
             check_files(folder, TRAINED, dict(card["checksums"]), {})
-            if not 0 <= card["min_presence"] <= 1:
+            shifts = dict(card["shifts"]) if card["format"] > 3 else dict.fromkeys(card["unchecked_words"], UNCHECKED)
+            if not (0 <= card["min_presence"] <= 1 and are_sound(shifts.values())):
                 raise damaged(folder / CARD)
             halved = safetensors.numpy.load((folder / TABLES).read_bytes())
             tables = Tables(**{name: table.astype(np.float32) for name, table in halved.items()})
-            return cls(folder, tables, card["min_presence"], tuple(map(str, card["unchecked_words"])))
+            adapter = Adapter(shifts=shifts)
+            if ADAPTER in card["checksums"]:
+                adapter = Adapter.from_arrays(safetensors.numpy.load((folder / ADAPTER).read_bytes()), shifts)
+            return cls(folder, tables, card["min_presence"], adapter)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise damaged(folder) from error
 
