@@ -78,8 +78,7 @@ class Reasoner:
         if not self.weights.uses_recogniser or scene.blank or not len(scene):
             return [None] * len(expressions)
         verifier = self._verifier_for(scene)
-        exempt = set(verifier.weights.unchecked_words if verifier else ())
-        untaught = {at: x for at, x in enumerate(expressions) if not self._is_taught(x) and exempt.isdisjoint(x.words)}
+        untaught = {at: x for at, x in enumerate(expressions) if not self._is_taught(x)}
         if verifier:
             verifier.prepare([*untaught.values()])
         solutions = Solver(scene, self.recogniser, verifier).solve_each([*untaught.values()])
@@ -93,7 +92,7 @@ class Reasoner:
         return is_known and query_of(expression).is_bare
 
     def _revised(self, output: FinderOutput, verifier: Verifier | None) -> FinderOutput:
-        output = overruled(verifier.verify(output) if verifier else output)
+        output = overruled(verifier.weights.adapter.rechosen(verifier.verify(output)) if verifier else output)
         expression = output.candidates.encoded.expression
         if self._is_nonsense(expression):
             return output.doubted(0)

@@ -55,8 +55,7 @@ class Searcher:
         if self._model.chosen_quality == "fast" or not store.card().kind.has_second_encoder:
             return False
         words = f" {' '.join(expression.words)} " if expression else ""
-        terms = (*self._model.weights.glossary, *self._model.verifier.weights.unchecked_words)
-        return not any(f" {term} " in words for term in terms)
+        return not any(f" {term} " in words for term in self._model.weights.glossary)
 
     def _photos(self, store: Store, vector: np.ndarray | None, request: Request) -> tuple[Photos, int]:
         """With the number that they stand for."""

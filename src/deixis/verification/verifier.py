@@ -81,7 +81,7 @@ def _query_form(candidates: Candidates) -> list[bool]:
 class Verifier:
     def __init__(self, weights: VerifierWeights, encoder: PartEncoder, private_terms: Collection[str] = ()) -> None:
         """`private_terms` were given a meaning by fine-tuning, which the second encoder does not know."""
-        self.weights, self.encoder, self._private_terms = weights, encoder, (*private_terms, *weights.unchecked_words)
+        self.weights, self.encoder, self._private_terms = weights, encoder, private_terms
         runtime = Runtime(threads=1)  # too small to gain from threads or a GPU
         self._open = lru_cache(runtime.open)
         self.scene_scores = lru_cache(4)(partial(SceneScores, vocabulary=weights.tables.vocabulary))
@@ -124,6 +124,7 @@ class Verifier:
             if part.kind == PartKind.COLOUR and part.colours and part.baseline != "a person":
                 [ratios] = self._open(COLOUR_HEAD).run(None, {"regions": region_vectors(scene, regions)})
                 logits = SCORERS_SHARE * logits + HEADS_SHARE * ratios[:, encoded.colours].mean(axis=1)
+            logits = logits + self.weights.adapter.shift(scene, part)
             if part.is_headwear:
                 logits = np.where(is_only_carried(scene, encoded, regions), np.minimum(logits, CARRIED), logits)
             holds[:, index] = -logits if part.negated else logits
