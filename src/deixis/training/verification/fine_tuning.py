@@ -129,7 +129,7 @@ def _checks(verifier: Verifier, targets: Sequence[Target]) -> list[tuple[set[str
             chosen.append((part, target))
     verifier.encoder.prepare([part for part, _ in chosen])
     return [
-        (words_of(part), verifier.part_logits(target.scene, [part], target.overlaps.argmax(keepdims=True)).item())
+        (words_of(part), verifier.part_logits(target.scene, [part], target.overlaps.argmax(0, keepdims=True)).item())
         for part, target in track(chosen, "Checking true descriptions")
     ]
 
