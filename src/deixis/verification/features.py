@@ -105,8 +105,9 @@ def is_only_carried(scene: Scene, encoded: EncodedPart, regions: np.ndarray) -> 
     is_on = share_inside(scene.boxes, people).T > 0.3
     is_whole = iou(people, scene.boxes) > 0.5
     worn, low = (np.where(is_on & ~is_whole & zone, logit, -9).max(axis=1) for zone in (depth < 0.3, depth > 0.4))
-    is_low = (low > PLAIN_LOGIT) & (low > worn + 1)
-    return is_low & ((iou(people, people) > 0.4) & is_low & (sides[:, 1] > sides[:, 0])).any(axis=1)
+    is_low = (low > PLAIN_LOGIT) & (low > worn + 1) & (sides[:, 1] > sides[:, 0])
+    # Another box of the same person may have cut the thing off.
+    return ((iou(people, people) > 0.4) & is_low & (low > worn[:, None] + 1)).any(axis=1)
 
 
 def _second_encoder(
