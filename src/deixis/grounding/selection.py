@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deixis.boxes import TINY, iou, is_nested, nms, surrounds_several
+from deixis.boxes import iou, is_nested, nms, surrounds_several
 from deixis.grounding.inference import FinderOutput
 from deixis.grounding.solution import Solution
 from deixis.vision.scene import Scene
@@ -18,7 +18,7 @@ TRACE, REPEAT = 0.01, 0.09  # no more than a trace; the share of its chance that
 STRICTNESS = 3  # the power of a further match's parts, as a share of the best match's
 FAINT = 0.12  # below this, only the best counts
 COUNTED, COUNTED_NODE = 0.12, 0.4  # what is enough for one of a stated number: of the objects, and of the nodes
-VOTERS, OBJECTS_VOTE = 0.4, 0.3  # the IoU from which a node votes on a box; the weight of the recogniser's own box
+VOTERS = 0.4  # the IoU from which a node votes on a box
 RIVAL_SHARE, RIVAL_FIT = 0.7, 0.3
 
 
@@ -98,16 +98,15 @@ def _with_favourite_first(objects: Selection, output: FinderOutput) -> Selection
     confidences = objects.confidences[order]
     confidences[0] = objects.confidences[0]
     has_rival = len(answers) > 1 and confidences[1] >= RIVAL_SHARE * confidences[0]
-    boxes = objects.boxes[order]
-    boxes[0] = _voted(boxes[0], OBJECTS_VOTE, output)
-    return objects.at(order)._replace(boxes=boxes, confidences=confidences, has_rival=bool(has_rival))
+    return objects.at(order)._replace(confidences=confidences, has_rival=bool(has_rival))
 
 
 def _of_nodes(output: FinderOutput, presence: float, is_together: bool) -> Selection:
     """The finder's nodes alone. One box for a plural is the box around them all."""
     candidates, first = output.candidates, output.which.argmax()
     scene, expression = candidates.scene, candidates.encoded.expression
-    boxes = _boxes_of(output)
+    is_box = (output.refined[:, 2:] > output.refined[:, :2]).all(axis=1, keepdims=True) & (not scene.given_boxes)
+    boxes = np.where(is_box, output.refined, candidates.boxes)
     as_member, as_whole = output.calibration.fit(output.fits).T
     if is_together:
         fit, order = as_whole, np.array([first])
@@ -119,8 +118,8 @@ def _of_nodes(output: FinderOutput, presence: float, is_together: bool) -> Selec
     else:
         fit = np.minimum(as_member, as_member[first])
         order = np.argsort(-np.where(np.arange(len(fit)) == first, 2, as_member), kind="stable")
-    if is_together or not expression.plural:
-        boxes[first] = _voted(boxes[first], 0, output)
+    if output.parts and not scene.given_boxes and (is_together or not expression.plural):
+        boxes[first] = _voted(boxes, output.which)
     order = order[_separate(boxes[order], scene, SAME_OBJECT)]
     places = np.arange(len(order))
     is_answer = (fit[order] >= (COUNTED_NODE if expression.count else LIKELY)) & (places < (expression.count or np.inf))
@@ -130,20 +129,11 @@ def _of_nodes(output: FinderOutput, presence: float, is_together: bool) -> Selec
     return Selection(boxes[order], *nodes, presence * fit[order], is_answer | (places == 0), has_rival)
 
 
-def _boxes_of(output: FinderOutput) -> np.ndarray:
-    """Each node's refined box, if that has an area. A caller's boxes stay as they are."""
-    refined, candidates = output.refined, output.candidates
-    is_box = (refined[:, 2:] > refined[:, :2]).all(axis=1, keepdims=True) & (not candidates.scene.given_boxes)
-    return np.where(is_box, refined, candidates.boxes)
-
-
-def _voted(box: np.ndarray, own_weight: float, output: FinderOutput) -> np.ndarray:
-    """Box voting: the mean of the nodes on the same object, each weighted by its chance to be the one meant."""
-    if output.candidates.scene.given_boxes:
-        return box
-    boxes, chances = _boxes_of(output), np.exp(output.which - np.logaddexp.reduce(output.which))
-    weights = np.append(chances * (iou(box[None], boxes)[0] > VOTERS), own_weight + TINY)
-    return np.average(np.vstack([boxes, box]), axis=0, weights=weights)
+def _voted(boxes: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """Box voting: the mean of the best node and those on the same object, weighted by their chances to be meant."""
+    first = which.argmax()
+    is_voter = (iou(boxes[[first]], boxes)[0] > VOTERS) | (np.arange(len(boxes)) == first)
+    return np.average(boxes, axis=0, weights=is_voter * np.exp(which - which[first]))
 
 
 def _separate(boxes: np.ndarray, scene: Scene, max_iou: float, nested_iou: float = NESTED_IOU) -> np.ndarray:
