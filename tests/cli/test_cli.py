@@ -40,7 +40,7 @@ def test_json_has_one_object_for_each_text(process, model, photos):
 
 
 def test_ctrl_c_does_not_exit_as_if_nothing_were_there(command, monkeypatch):
-    monkeypatch.setattr("deixis.language.parse", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("deixis.language.parse", lambda _: signal.default_int_handler(signal.SIGINT, None))
     result = command("parse", "a cup")
     assert (result.returncode, result.stdout, result.stderr) == (130, "", "")
 

@@ -1,6 +1,7 @@
 """Which quality is used, and that what was stored at one keeps working without the second encoder."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import deixis
 from deixis.collection import cluster
 from deixis.encoders.siglip2.towers import Siglip2
+from deixis.verification.adapter import Adapter
 from deixis.verification.weights import TRAINED, VERIFIER_FOLDER, VerifierWeights, verifier_folder
 
 pytestmark = pytest.mark.usefixtures("no_usual_index")
@@ -89,6 +91,8 @@ def test_a_run_begun_without_the_second_encoder_resumes(fast, without_the_second
 @pytest.mark.parametrize("name", TRAINED)
 def test_a_damaged_verifier_is_refused(model, tmp_path, name):
     copy = shutil.copytree(verifier_folder(model.weights.folder), tmp_path / VERIFIER_FOLDER)
+    replace(model.verifier.weights, folder=copy, adapter=Adapter(shifts={"red": 2.0})).save()
+    VerifierWeights.open(copy)
     content = bytearray((copy / name).read_bytes())
     content[len(content) // 2] ^= 1
     (copy / name).write_bytes(content)

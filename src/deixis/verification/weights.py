@@ -24,7 +24,7 @@ CARD = "verifier.json"
 TABLES, PART_SCORER, FUSION = "tables.safetensors", "parts.onnx", "fusion.onnx"
 ADAPTER = "adapter.safetensors"  # only after fine-tuning
 TRAINED = (TABLES, PART_SCORER, FUSION, ADAPTER)
-UNCHECKED = 8.0  # the shift for a word that format 3 left unchecked, with which its check passes
+UNCHECKED = 20.0  # the shift for a word that format 3 left unchecked, with which its check passes
 NEEDED_GROUPS = (*BASE_GROUPS, *SECOND_GROUPS)
 
 
