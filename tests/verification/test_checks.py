@@ -1,6 +1,7 @@
 """Each part of a description counts, and the answer says which one failed."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ from PIL import Image
 
 import deixis
 from deixis.explaining import describe
+from deixis.grounding.exact import overruled
+from deixis.grounding.selection import select
+from deixis.language import parse
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +40,20 @@ def test_one_false_part_makes_the_thing_not_there(model, scenes, photo, true, fa
     assert found and found.trace.reason is None and not any(check.failed for check in found.trace.checks)
     assert not refused and refused.trace.reason == reason
     assert sum(check.failed for check in refused.trace.checks) == 1
+
+
+@pytest.mark.parametrize(("chance", "is_there"), [(0.02, False), (0.2, True)])
+def test_nothing_makes_up_for_a_plainly_wrong_colour(model, coffee, chance, is_there):
+    [output] = model.reason(coffee, [parse("the red cup on the saucer")])
+    probabilities = np.where([bool(part.colours) for part in output.parts.parts], chance, output.parts.probabilities)
+    assert overruled(replace(output, parts=output.parts._replace(probabilities=probabilities))).is_there == is_there
+
+
+def test_boxes_of_the_chosen_object_vote_by_their_chances(model, coffee):
+    [output] = model.reason(coffee, [parse("the red cup")])
+    refined, which = np.tile([0.8, 0.8, 0.9, 0.9], (len(output.which), 1)), np.zeros(len(output.which))
+    refined[:2], which[:2] = [[0.1, 0.1, 0.5, 0.5], [0.1, 0.1, 0.5, 0.7]], np.log([3, 1])
+    assert select(replace(output, refined=refined, which=which), 1).boxes[0] == pytest.approx([0.1, 0.1, 0.5, 0.55])
 
 
 @pytest.mark.parametrize("names", [("astronaut", "camera"), ("camera", "astronaut")])

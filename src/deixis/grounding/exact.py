@@ -1,4 +1,6 @@
-"""Where recognised objects overrule the finder: in "the second cup from the left", and in "the dog's nose"."""
+"""Where plain evidence overrules the finder: in "the second cup from the left", and in "the dog's nose"."""
+
+import numpy as np
 
 from deixis.boxes import iou
 from deixis.grounding.candidates import solved_nodes
@@ -13,11 +15,12 @@ UNFUSED, CERTAIN, GIVEN, DENIAL = 1.0, 3.0, 3.0, 3.0
 RECOGNISED, SEEN = 0.04, 0.13  # what a part needs to be chosen, and what the best one needs to be there
 OTHER, OTHERS_LEAD = 0.3, 1.5  # a lookalike rules out a bare noun from this chance, and this multiple of the noun's
 SURELY_OTHER, UNSEEN = 0.7, 0.025
+WRONG_COLOUR = 0.05  # the chance of a colour, below which nothing else in the description makes up for it
 FALSE, TRUE = 0.12, 0.3  # between these values of `Solution.truth`, the finder and the verifier decide
 
 
 def overruled(output: FinderOutput) -> FinderOutput:
-    solution = output.candidates.solution
+    output, solution = _without_wrong_colours(output), output.candidates.solution
     if solution is None:
         return output
     if not output.candidates.encoded.expression.plural:
@@ -25,6 +28,16 @@ def overruled(output: FinderOutput) -> FinderOutput:
     for check in _without_wholes, _without_lookalikes, _without_unseen_anchors:
         output = check(output, solution)
     return output
+
+
+def _without_wrong_colours(output: FinderOutput) -> FinderOutput:
+    """The fusion forgives a failed check where the rest fits well, but people are seldom this wrong about a colour."""
+    if output.parts is None:
+        return output
+    is_colour = [bool(part.colours) and not part.negated for part in output.parts.parts]
+    chances = np.average(output.parts.probabilities, axis=0, weights=np.exp(output.which - output.which.max()))
+    worst = float(chances[is_colour].min(initial=1))
+    return output.doubted(worst) if worst < WRONG_COLOUR else output
 
 
 def _rechosen(output: FinderOutput, solution: Solution) -> FinderOutput:
