@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
@@ -44,7 +43,7 @@ from deixis.paraphrase.weights import ParaphraseWeights
 from deixis.reasoning import Reasoner
 from deixis.recognition.recogniser import Recogniser
 from deixis.recognition.weights import RecogniserWeights
-from deixis.runtime import Runtime, map_in_threads
+from deixis.runtime import Runtime, map_in_threads, meanwhile
 from deixis.segmentation.masker import Masker
 from deixis.segmentation.pixels import remember
 from deixis.segmentation.segmenter import Segmenter
@@ -185,9 +184,8 @@ class Model:
         """`find` for many texts, in batches, with the same answers."""
         listed = _read(texts, limit, min_confidence)
         if not isinstance(scene, Scene):
-            with ThreadPoolExecutor(1) as pool:  # decoding the photo leaves a core free
-                with suppress(RuntimeError):  # no pool takes work once the main thread has ended
-                    pool.submit(self.expression_encoder.anticipate, [each for _, own in listed for each in own])
+            expressions = [each for _, own in listed for each in own]
+            with meanwhile(partial(self.expression_encoder.anticipate, expressions)):  # decoding leaves a core free
                 scene = self.see(scene)
         batches = (next(self._answers([scene], batch, limit, min_confidence, masks)) for batch in _batches(listed))
         return [*chain.from_iterable(batches)]

@@ -3,10 +3,10 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -30,6 +30,16 @@ def map_in_threads(work: Callable[[Batch], Result], batches: Sequence[Batch], th
     """For batches that go through graphs too small to gain from threads of their own."""
     with ThreadPoolExecutor(min(threads or os.cpu_count() or 1, MOST_THREADS)) as pool:
         return list((pool.map if len(batches) > 1 else map)(work, batches))
+
+
+@contextmanager
+def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Does the work on another thread, and gives a function that waits for its result."""
+    with ThreadPoolExecutor(1) as pool:
+        result = work
+        with suppress(RuntimeError):  # no pool takes work once the main thread has ended
+            result = pool.submit(work).result
+        yield result
 
 
 class Session:
@@ -90,6 +100,11 @@ class Runtime:
     def precision(self) -> Precision:
         """A GPU has no fast kernels for these int8 layers."""
         return "int8" if self.device == "cpu" else "float32"
+
+    def halved(self) -> "Runtime | None":
+        """For each of two graphs that run at once, if the cores can be shared equally."""
+        half, is_odd = divmod(self.threads or os.cpu_count() or 1, 2)
+        return None if is_odd or self.device != "cpu" else replace(self, threads=half)
 
     def open(self, graph: Path) -> Session:
         if not self.prepacks and graph.with_suffix(UNPACKED).exists():

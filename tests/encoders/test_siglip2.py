@@ -13,7 +13,8 @@ from deixis.encoders.onnx_graph import Graph
 from deixis.encoders.siglip2.captions import common_caption
 from deixis.encoders.siglip2.spec import FINGERPRINT, PHOTO_VECTOR, REGION_VECTOR, REPOSITORY, REVISION
 from deixis.encoders.siglip2.towers import Siglip2
-from deixis.runtime import WEIGHT_LEVELS
+from deixis.runtime import WEIGHT_LEVELS, Runtime
+from deixis.vision.image_encoder import ImageEncoder
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,31 @@ def test_a_prepared_folder_whose_graph_takes_all_the_padding_still_runs(model, t
     (folder / MANIFEST).write_text("{}")
     second = Siglip2(model.runtime, tmp_path)
     assert second.folder == folder and np.linalg.norm(second.embed("an anvil")) == pytest.approx(1)
+
+
+def test_a_cached_folder_from_0_3_gives_the_same_scene_without_a_network(model, photos, coffee, tmp_path, monkeypatch):
+    (folder := tmp_path / f"siglip2-{FINGERPRINT}-2-int8").mkdir()
+    tower, head = (onnx.load(model.eye.second.folder / name) for name in ("vision.onnx", "pooling.onnx"))
+    tower = onnx.compose.add_prefix(tower, "tower_", rename_inputs=False, rename_outputs=False)
+    tower.graph.node.extend(head.graph.node)
+    tower.graph.initializer.extend(head.graph.initializer)
+    tower.graph.input.extend(each for each in head.graph.input if each.name != "tokens")
+    tower.graph.output[0].name = "embeddings"
+    onnx.save(tower, folder / "vision.onnx")
+    (folder / MANIFEST).write_text("{}")
+    monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path))
+    second = Siglip2(model.runtime)
+    scene = model.eye.like("standard", second, tiled=False).see(photos / "coffee.jpg")
+    assert second.folder == folder and not second.is_split
+    assert np.array_equal(scene.regions[REGION_VECTOR], coffee.regions[REGION_VECTOR])
+
+
+def test_the_towers_give_the_same_scene_side_by_side_as_in_turn(model, photos, uncached):
+    in_turn, side_by_side = (
+        ImageEncoder(model.backbone, Runtime(threads), "standard", model.eye.second).see(photos / "coffee.jpg")
+        for threads in (1, 2)
+    )
+    assert all(np.array_equal(side_by_side.regions[group], x) for group, x in in_turn.regions.features.items())
 
 
 @pytest.mark.parametrize("graph", ["vision.onnx", "text.onnx"])

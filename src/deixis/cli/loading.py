@@ -30,7 +30,7 @@ def preload(model: Model, texts: Sequence[str] | None = None) -> None:
     if second := model.eye.second:
         with ThreadPoolExecutor(1) as pool:
             _ = second.folder  # on this thread, where Ctrl+C can stop a download
-            vision = pool.submit(second.preload, text=False)
+            vision = pool.submit(model.eye.preload)
             verifier = model.verifier
             checks = pool.submit(lambda: (verifier.matcher, model.recogniser))
             if texts is None:

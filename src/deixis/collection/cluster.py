@@ -66,10 +66,9 @@ def on_threads(
         return
     single_threaded, waiting = copy(model), iter(files)
     second = model.eye.second and Siglip2(Runtime(threads=1), model.weights.folder)
-    if second:
-        second.preload(text=False)  # or each thread might open a copy of its own
     single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second, model.eye.tiled)
     single_threaded.eye = single_threaded.eye.with_palette(model.eye.palette)
+    single_threaded.eye.preload()  # or each thread might open a copy of its own
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
         threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))

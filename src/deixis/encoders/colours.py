@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from deixis.encoders.regions import FeatureGroup, Features, PreparedPhoto
+from deixis.encoders.regions import FeatureGroup
 
 GREYS = ("black", "black", "grey", "grey", "white")
 GREY_EDGES = (35, 70, 130, 185)  # brightness, of 255
@@ -64,11 +64,6 @@ def histograms(image: Image.Image, boxes: np.ndarray) -> np.ndarray:
     bins = samples + SHADES * np.arange(len(samples))[:, None]
     counts = np.bincount(bins.ravel(), minlength=len(samples) * SHADES)
     return (255 * counts // samples.shape[1]).astype(np.uint8).reshape(len(boxes), COLOURS.width)
-
-
-class ColourEncoder:
-    def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
-        return {COLOURS: histograms(photo.image, boxes)}
 
 
 _NAME_WEIGHTS = np.kron(np.array([[1], [2], [2], [1]]) / 6 / 255, HAS_NAME).astype(np.float32)

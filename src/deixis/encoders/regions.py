@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from PIL import Image
@@ -51,13 +51,6 @@ class PreparedPhoto:
     blank: bool
     name: str | None
     preview: bytes
-
-
-class Encoder(Protocol):
-    """Describes regions that a detector has found."""
-
-    def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
-        """For boxes (K, 4) as shares of the frame: (K, width) for each group, or (1, width) for the photo's."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,24 +1,28 @@
 """From a photo to its scene."""
 
 import io
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 
-from deixis.encoders.colours import ColourEncoder
+from deixis.encoders.colours import COLOURS, histograms
 from deixis.encoders.groups import BASE_GROUPS, ZOOM
 from deixis.encoders.owlvit.detector import Detector
 from deixis.encoders.owlvit.spec import FINGERPRINT
 from deixis.encoders.owlvit.vision_tower import VisionTower, fit_to_grid
-from deixis.encoders.regions import Encoder, PreparedPhoto, Regions
+from deixis.encoders.regions import PreparedPhoto, Regions
 from deixis.encoders.siglip2 import spec as siglip2
+from deixis.encoders.siglip2.text_tower import Feed
 from deixis.encoders.siglip2.towers import Siglip2
 from deixis.media.photos import PhotoSource, read_photo
 from deixis.progress import track
-from deixis.runtime import Runtime
+from deixis.runtime import Runtime, meanwhile
 from deixis.storage import SHIPPED, fingerprint
 from deixis.vision import tiles
 from deixis.vision.blankness import is_blank
@@ -49,8 +53,22 @@ class ImageEncoder:
         self, backbone: Path, runtime: Runtime, quality: Quality, second: Siglip2 | None = None, tiled: bool = False
     ) -> None:
         self.precision = runtime.precision
-        self._tower, self._detector = VisionTower(backbone, runtime), Detector(REGION_HEAD, runtime)
+        self._runtime = runtime
+        self._detector = Detector(REGION_HEAD, replace(runtime, threads=1))  # too small to gain from threads
+        self._tower_on = cache(partial(VisionTower, backbone))
         self._choose(quality, second, tiled)
+        self._tower_on(self._towers_runtime)
+
+    @property
+    def _towers_runtime(self) -> Runtime:
+        """At standard quality both towers take about as long, and each on half the cores beats one after the other."""
+        are_alike = self.quality == "standard" and self.second and self.second.is_split
+        return (are_alike and self._runtime.halved()) or self._runtime
+
+    def preload(self) -> None:
+        """Opens the second encoder's image tower, which would otherwise wait for the first photo."""
+        if self.second:
+            self.second.preload(self._towers_runtime)
 
     def _choose(self, quality: Quality, second: Siglip2 | None, tiled: bool) -> None:
         self.quality, self.second, self.tiled = quality, second, tiled
@@ -92,13 +110,14 @@ class ImageEncoder:
             return replace(with_colours_of(photo, grey), fingerprint=self.fingerprint)
         frame = np.array([photo.width, photo.height] * 2)
         xyxy = None if boxes is None else checked_boxes(boxes, frame)
-        predictions = self._tower.predict(photo.image)
-        found = []
-        if xyxy is not None:
-            found.append(self._detector.describe(predictions, frame, xyxy))
-        if xyxy is None or self.second:
-            found.append(self._detector.find(predictions, frame, PATCHES[self.quality] // 2, bool(self.second)))
-        columns = self._described(photo, Regions.joined(found), frame)
+        with self._looking(photo) as looked:
+            predictions = self._tower_on(self._towers_runtime).predict(photo.image)
+            found = []
+            if xyxy is not None:
+                found.append(self._detector.describe(predictions, frame, xyxy))
+            if xyxy is None or self.second:
+                found.append(self._detector.find(predictions, frame, PATCHES[self.quality] // 2, bool(self.second)))
+            columns = self._described(photo, Regions.joined(found), frame, looked)
         regions = Regions.from_columns(columns | {ZOOM.name: np.ones((len(columns["xyxy"]), 1))}, self.groups)
         is_own = np.arange(len(regions)) < len(found[0])
         regions, context = regions.where(is_own), None if is_own.all() else regions.where(~is_own)
@@ -120,23 +139,32 @@ class ImageEncoder:
             preview=photo.preview,
         )
 
-    def _described(self, photo: PreparedPhoto, regions: Regions, frame: np.ndarray) -> dict[str, np.ndarray]:
-        """The regions' columns, with those of the other encoders."""
+    def _looking(self, photo: PreparedPhoto) -> AbstractContextManager[Callable[[], Feed]]:
+        """Runs the second encoder's tower: meanwhile if it has cores of its own, or else when it is asked for."""
+        if not self.second:
+            return nullcontext(dict)
+        _ = self.second.folder  # on this thread, where Ctrl+C can stop a download
+        look = partial(self.second.look, photo, self._towers_runtime)
+        return nullcontext(look) if self._towers_runtime == self._runtime else meanwhile(look)
+
+    def _described(
+        self, photo: PreparedPhoto, regions: Regions, frame: np.ndarray, looked: Callable[[], Feed]
+    ) -> dict[str, np.ndarray]:
+        """The regions' columns, with their colours and the second encoder's vectors."""
         shares = (regions.xyxy / frame).clip(0, 1).astype(np.float32)
-        encoders: list[Encoder] = [ColourEncoder(), self.second] if self.second else [ColourEncoder()]
-        columns = regions.columns()
-        for encoder in encoders:
-            columns |= {group.name: values for group, values in encoder.encode(photo, shares).items()}
-        return columns
+        features = {COLOURS: histograms(photo.image, shares)}
+        features |= self.second.encode(looked(), shares) if self.second else {}
+        return regions.columns() | {group.name: values for group, values in features.items()}
 
     def _in_tile(self, photo: PreparedPhoto, tile: tiles.Tile) -> Regions:
         """The regions that lie wholly in the tile, in pixels of the photo."""
         crop, size, unit = photo.decoded.crop(tile), photo.decoded.size, np.ones(4)
         view = replace(photo, decoded=crop, image=fit_to_grid(crop, PATCHES[self.quality]))
-        regions = self._detector.find(self._tower.predict(view.image), unit, KEPT_IN_A_TILE, thorough=True)
-        regions = regions.where(~tiles.is_cut(regions.xyxy, tile, size))
+        with self._looking(view) as looked:
+            predictions = self._tower_on(self._towers_runtime).predict(view.image)
+            regions = self._detector.find(predictions, unit, KEPT_IN_A_TILE, thorough=True)
+            regions = regions.where(~tiles.is_cut(regions.xyxy, tile, size))
+            columns = self._described(view, regions, unit, looked)
         xyxy = (regions.xyxy * (crop.size * 2) + tile[:2] * 2) / (size * 2) * ((photo.width, photo.height) * 2)
         zooms = np.full((len(regions), 1), size[0] * size[1] / (crop.width * crop.height))
-        return Regions.from_columns(
-            self._described(view, regions, unit) | {"xyxy": xyxy, ZOOM.name: zooms}, self.groups
-        )
+        return Regions.from_columns(columns | {"xyxy": xyxy, ZOOM.name: zooms}, self.groups)

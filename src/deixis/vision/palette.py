@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
-from deixis.encoders.colours import ColourEncoder
+from deixis.encoders.colours import COLOURS, histograms
 from deixis.encoders.regions import PreparedPhoto, Regions
 from deixis.vision.scene import Scene
 
@@ -82,7 +82,7 @@ def with_colours_of(photo: PreparedPhoto, scene: Scene) -> Scene:
     """Colour words mean the colours that are shown. Masks and indexes also tell a scene's photo by them."""
 
     def recoloured(regions: Regions) -> Regions:
-        colours = ColourEncoder().encode(photo, (regions.xyxy / scene.frame).clip(0, 1).astype(np.float32))
+        colours = {COLOURS: histograms(photo.image, (regions.xyxy / scene.frame).clip(0, 1).astype(np.float32))}
         return replace(regions, features={**regions.features, **colours})
 
     return replace(scene, regions=recoloured(scene.regions), context=scene.context and recoloured(scene.context))

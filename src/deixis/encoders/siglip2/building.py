@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from deixis.encoders.onnx_graph import save
-from deixis.encoders.siglip2.graphs import text_tower, vision_tower
+from deixis.encoders.siglip2.graphs import pooling_head, text_tower, vision_tower
 from deixis.encoders.siglip2.spec import REPOSITORY, REVISION, TOKEN_ROW
 from deixis.hub import fetch
 from deixis.runtime import Precision
@@ -37,6 +37,7 @@ def build(folder: Path, precision: Precision) -> None:
         save(text_tower(tensors, precision), folder / "text.onnx")
         bar.update()
         save(vision_tower(tensors, precision), folder / "vision.onnx")
+        save(pooling_head(tensors, precision), folder / "pooling.onnx")
         bar.update()
 
 

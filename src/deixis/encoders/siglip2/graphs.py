@@ -42,7 +42,7 @@ def text_tower(tensors: Tensors, precision: Precision) -> onnx.ModelProto:
 
 
 def vision_tower(tensors: Tensors, precision: Precision) -> onnx.ModelProto:
-    """Patches (1, 196, 16 x 16 x 3) to one unit embedding for each of K ways of pooling them."""
+    """Patches (1, 196, 16 x 16 x 3) to their tokens (196, 768)."""
     graph, prefix = Graph(precision), "vision_model.embeddings"
     transformer = Transformer(graph, tensors, "vision_model", WIDTH, gelu="tanh", epsilon=EPSILON)
     kernel = tensors(f"{prefix}.patch_embedding.weight").transpose(2, 3, 1, 0).reshape(-1, WIDTH)  # y, x, colour
@@ -54,6 +54,13 @@ def vision_tower(tensors: Tensors, precision: Precision) -> onnx.ModelProto:
     for index in range(1, LAYERS):
         stream = transformer.layer(stream, index)
     tokens = graph.op("Squeeze", transformer.output(stream, "post_layernorm"), np.array([0]))
+    return graph.finish(tokens=tokens)
+
+
+def pooling_head(tensors: Tensors, precision: Precision) -> onnx.ModelProto:
+    """Tokens (196, 768) to one unit embedding for each of K ways of pooling them."""
+    graph = Graph(precision)
+    tokens = graph.input("tokens", np.float32, [GRID**2, WIDTH])
     return graph.finish(embeddings=_attention_pool(graph, lambda name: tensors(f"vision_model.head.{name}"), tokens))
 
 

@@ -8,7 +8,7 @@ from deixis.storage import SHIPPED, fingerprint
 REPOSITORY = "google/siglip2-base-patch16-224"
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 RECIPE = 1  # raise this with any change to the vision graph, so that prepared caches and scenes are made again
-TEXT_RECIPE = 2  # and this for the text graph, on which no scene depends
+LAYOUT = 3  # and this for other changes to the prepared folder, on which no scene depends
 FINGERPRINT = fingerprint(REVISION, RECIPE)
 
 PATCH = 16  # pixels a side

@@ -1,6 +1,6 @@
 """Runs SigLIP 2. Nothing is downloaded or loaded before it is needed."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,12 @@ from deixis.encoders import cache
 from deixis.encoders.regions import Features, PreparedPhoto
 from deixis.encoders.remembering import remembering
 from deixis.encoders.siglip2.captions import common_caption
-from deixis.encoders.siglip2.spec import FINGERPRINT, GRID, PATCH, PHOTO_VECTOR, REGION_VECTOR, TEXT_RECIPE
-from deixis.encoders.siglip2.text_tower import TextTower
-from deixis.runtime import Runtime, Session
+from deixis.encoders.siglip2.spec import FINGERPRINT, GRID, LAYOUT, PATCH, PHOTO_VECTOR, REGION_VECTOR
+from deixis.encoders.siglip2.text_tower import Feed, TextTower
+from deixis.runtime import Runtime
+from deixis.storage import cache_folder
 
+VISION, POOLING = "vision.onnx", "pooling.onnx"
 # A box's edges are mostly background, and the head's own attention would dwell on one salient patch.
 CORE, EDGE_WEIGHT, ATTENTION_SCALE = 0.6, 0.25, 0.5
 _Y, _X = np.divmod(np.arange(GRID**2), GRID)
@@ -27,39 +29,55 @@ class Siglip2:
     def __init__(self, runtime: Runtime, bundle: Path | None = None) -> None:
         self._runtime, self._bundle = runtime, bundle
         self.embed_each = remembering(self._embed)
+        self._open = lru_cache(lambda name, runtime: runtime.open(self.folder / name))
+
+    @cached_property
+    def _earlier(self) -> Path | None:
+        """An earlier version's folder, unless a current one is nearer. It is slower, but needs no network."""
+        names = [self._name(layout) for layout in (f"-{LAYOUT}", "-2", "")]
+        folders = (place / name for place in (self._bundle, cache_folder()) if place for name in names)
+        nearest = next(filter(Path.exists, folders), None)
+        return nearest if nearest and nearest.name != names[0] else None
+
+    def _name(self, layout: str) -> str:
+        return f"siglip2-{FINGERPRINT}{layout}-{self._runtime.precision}"
 
     @cached_property
     def folder(self) -> Path:
-        precision = self._runtime.precision
-        earlier = f"siglip2-{FINGERPRINT}-{precision}"  # its text graph is slower, but needs no network
-        is_brought = self._bundle is not None and (self._bundle / earlier).exists()
-        name = earlier if is_brought else f"siglip2-{FINGERPRINT}-{TEXT_RECIPE}-{precision}"
-        return cache.prepared(name, cache.builder("siglip2", precision), self._bundle)
+        name = self._earlier.name if self._earlier else self._name(f"-{LAYOUT}")
+        return cache.prepared(name, cache.builder("siglip2", self._runtime.precision), self._bundle)
 
-    @cached_property
-    def _vision(self) -> Session:
-        return self._runtime.open(self.folder / "vision.onnx")
+    @property
+    def is_split(self) -> bool:
+        """Whether the tower can run before the boxes are known. In earlier folders, its graph includes the head."""
+        return not self._earlier or (self.folder / POOLING).exists()
 
     @cached_property
     def text(self) -> TextTower:
         return TextTower(self.folder, self._runtime)
 
-    def preload(self, *, text: bool = True) -> None:
-        _ = self._vision, text and self.text
+    def preload(self, runtime: Runtime) -> None:
+        """Opens what `look` and `encode` need."""
+        self._open(VISION, runtime)
+        self._open(POOLING if self.is_split else VISION, self._runtime)
 
-    def encode(self, photo: PreparedPhoto, boxes: np.ndarray) -> Features:
-        """The tower runs once. A region's vector is what its head pools from the patches under the box."""
+    def look(self, photo: PreparedPhoto, runtime: Runtime) -> Feed:
+        """All the work that needs no boxes, which is the tower's one run."""
         pixels = np.asarray(photo.decoded.resize((GRID * PATCH,) * 2, Image.Resampling.BILINEAR))
+        feed = {"patches": pixels.reshape(GRID, PATCH, GRID, -1).swapaxes(1, 2).reshape(1, GRID**2, -1)}
+        return {"tokens": self._open(VISION, runtime).run(None, feed)[0]} if self.is_split else feed
+
+    def encode(self, looked: Feed, boxes: np.ndarray) -> Features:
+        """A region's vector is what the head pools from the patches under its box, given as shares of the frame."""
         margins = (boxes[:, 2:] - boxes[:, :2]) * (1 - CORE) / 2
         coverage = share_inside(CELLS, boxes + np.hstack([margins, -margins])) + EDGE_WEIGHT * share_inside(
             CELLS, boxes
         )
-        feed = {
-            "patches": pixels.reshape(GRID, PATCH, GRID, -1).swapaxes(1, 2).reshape(1, GRID**2, -1),
+        feed = looked | {
             "attention_scale": np.array([1] + [ATTENTION_SCALE] * len(boxes), np.float32)[:, None],
             "attention_bias": np.vstack([np.zeros(GRID**2), np.log(coverage.T + 1e-9)]).astype(np.float32),
         }
-        [vectors] = self._vision.run(None, feed)
+        [vectors] = self._open(POOLING if self.is_split else VISION, self._runtime).run(None, feed)
         return {REGION_VECTOR: REGION_VECTOR.rounded(vectors[1:]), PHOTO_VECTOR: vectors[:1]}
 
     def embed(self, text: str) -> np.ndarray:
