@@ -29,7 +29,7 @@ class SceneScores:
         self.scene = scene
         self.vectors = np.vstack([scene.features[PHOTO_VECTOR], scene.regions[REGION_VECTOR]]).astype(np.float32)
         self.colours = np.sqrt(converted(scene)[1])
-        self.vocabulary = self.vectors @ vocabulary.T
+        self.vocabulary = np.vecdot(self.vectors[:, None], vocabulary)  # `@` would leave BLAS threads spinning
         labels = self.vocabulary[:, : len(LABELS)]
         self.best_label, self.best, self.mean = labels.argmax(axis=1), labels.max(axis=1), labels.mean(axis=1)
         self.soft_best = self.best + np.log(np.exp(100 * (labels - self.best[:, None])).sum(axis=1)) / 100
