@@ -9,7 +9,7 @@ from deixis.language.vocabulary import WORD_LIST, is_english, is_plausible
     [
         *("der Hund", "Mann mit Hut", "der Löffel neben der Tasse", "la girafe à droite", "chat noir", "perro negro"),
         *("el casco delante de la mujer", "uomo a sinistra", "o cachorro", "de man links", "czerwony samochód"),
-        *("pes vlevo", "ragazza bionda", "собака"),
+        *("pes vlevo", "un chat", "eine Person", "ragazza bionda", "собака"),
     ],
 )
 def test_other_languages_are_refused(text):
@@ -32,6 +32,7 @@ def test_typos_names_and_borrowed_words_are_english():
             "Louis Vuitton",
             "Las Vegas sign",
             "la jolla beach",
+            "uno cards",
             "UN flag",
             "die cut sticker",
         ),

@@ -77,6 +77,9 @@ def foreign_language(words: Sequence[str]) -> str | None:
     # "La Jolla beach" and "El Capitan cliff" are a name before an English noun.
     if len(named) == 3 and common == named[:1] and unknown == named[1:2] and len(named[2]) > 3:
         return None
+    # In "Uno cards", a singular article would stand before an English plural.
+    if common == unknown == named[:-1] and [word.endswith("s") and len(word) > 4 for word in named] == [False, True]:
+        return None
     if common and is_telling:
         candidates = [code for code, own in _COMMON.items() if not own.isdisjoint(common)]
         least_odds = ODDS_WITH_COMMON_WORDS if max(map(len, common)) > 1 else ODDS
