@@ -16,17 +16,15 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from deixis.encoders.regions import FeatureGroup
-from deixis.encoders.siglip2.towers import Siglip2
 from deixis.errors import DeixisError
 from deixis.extras import require
 from deixis.grounding.weights import DEFAULT, files_in
 from deixis.media.folders import File
 from deixis.model import Model, load
 from deixis.recognition import weights as recogniser
-from deixis.runtime import Runtime
 from deixis.storage import fingerprint
 from deixis.verification.weights import CARD, verifier_folder
-from deixis.vision.image_encoder import ImageEncoder, Quality
+from deixis.vision.image_encoder import Quality
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -65,10 +63,7 @@ def on_threads(
         yield from work(model, files)
         return
     single_threaded, waiting = copy(model), iter(files)
-    second = model.eye.second and Siglip2(Runtime(threads=1), model.weights.folder)
-    single_threaded.eye = ImageEncoder(model.backbone, Runtime(threads=1), model.eye.quality, second, model.eye.tiled)
-    single_threaded.eye = single_threaded.eye.with_palette(model.eye.palette)
-    single_threaded.eye.preload()  # or each thread might open a copy of its own
+    single_threaded.eye = model.eye.single_threaded()
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(work(single_threaded, waiting))) for _ in range(cores)]
         threads = stack.enter_context(ThreadPoolExecutor(cores, "deixis-worker"))

@@ -138,7 +138,7 @@ def _voted(boxes: np.ndarray, which: np.ndarray) -> np.ndarray:
 
 def _separate(boxes: np.ndarray, scene: Scene, max_iou: float, nested_iou: float = NESTED_IOU) -> np.ndarray:
     """Of boxes in order of merit, one for each object. A caller's boxes are all taken to be different objects."""
-    if scene.given_boxes:
+    if scene.given_boxes or len(boxes) < 2:
         return np.arange(len(boxes))
     kept = nms(boxes, -np.arange(len(boxes)), max_iou)
     return kept[~is_nested(boxes[kept], NESTED, or_around=True, min_iou=nested_iou)]

@@ -66,9 +66,17 @@ class ImageEncoder:
         return (are_alike and self._runtime.halved()) or self._runtime
 
     def preload(self) -> None:
-        """Opens the second encoder's image tower, which would otherwise wait for the first photo."""
+        """Opens the image towers, which would otherwise wait for the first photo."""
+        self._tower_on(self._towers_runtime)
         if self.second:
-            self.second.preload(self._towers_runtime)
+            self.second.preload(self._towers_runtime, self._runtime)
+
+    def single_threaded(self) -> Self:
+        """One for several threads that each see a photo. It shares the towers that are open on one thread already."""
+        other = copy(self)
+        other._runtime = replace(self._runtime, threads=1)
+        other.preload()  # or each thread might open copies of its own
+        return other
 
     def _choose(self, quality: Quality, second: Siglip2 | None, tiled: bool) -> None:
         self.quality, self.second, self.tiled = quality, second, tiled
@@ -153,7 +161,7 @@ class ImageEncoder:
         """The regions' columns, with their colours and the second encoder's vectors."""
         shares = (regions.xyxy / frame).clip(0, 1).astype(np.float32)
         features = {COLOURS: histograms(photo.image, shares)}
-        features |= self.second.encode(looked(), shares) if self.second else {}
+        features |= self.second.encode(looked(), shares, self._runtime) if self.second else {}
         return regions.columns() | {group.name: values for group, values in features.items()}
 
     def _in_tile(self, photo: PreparedPhoto, tile: tiles.Tile) -> Regions:

@@ -56,10 +56,10 @@ class Siglip2:
     def text(self) -> TextTower:
         return TextTower(self.folder, self._runtime)
 
-    def preload(self, runtime: Runtime) -> None:
-        """Opens what `look` and `encode` need."""
-        self._open(VISION, runtime)
-        self._open(POOLING if self.is_split else VISION, self._runtime)
+    def preload(self, towers: Runtime, heads: Runtime) -> None:
+        """Opens what `look` and `encode` need, on their runtimes."""
+        self._open(VISION, towers)
+        self._open(POOLING if self.is_split else VISION, heads)
 
     def look(self, photo: PreparedPhoto, runtime: Runtime) -> Feed:
         """All the work that needs no boxes, which is the tower's one run."""
@@ -67,7 +67,7 @@ class Siglip2:
         feed = {"patches": pixels.reshape(GRID, PATCH, GRID, -1).swapaxes(1, 2).reshape(1, GRID**2, -1)}
         return {"tokens": self._open(VISION, runtime).run(None, feed)[0]} if self.is_split else feed
 
-    def encode(self, looked: Feed, boxes: np.ndarray) -> Features:
+    def encode(self, looked: Feed, boxes: np.ndarray, runtime: Runtime) -> Features:
         """A region's vector is what the head pools from the patches under its box, given as shares of the frame."""
         margins = (boxes[:, 2:] - boxes[:, :2]) * (1 - CORE) / 2
         coverage = share_inside(CELLS, boxes + np.hstack([margins, -margins])) + EDGE_WEIGHT * share_inside(
@@ -77,7 +77,7 @@ class Siglip2:
             "attention_scale": np.array([1] + [ATTENTION_SCALE] * len(boxes), np.float32)[:, None],
             "attention_bias": np.vstack([np.zeros(GRID**2), np.log(coverage.T + 1e-9)]).astype(np.float32),
         }
-        [vectors] = self._open(POOLING if self.is_split else VISION, self._runtime).run(None, feed)
+        [vectors] = self._open(POOLING if self.is_split else VISION, runtime).run(None, feed)
         return {REGION_VECTOR: REGION_VECTOR.rounded(vectors[1:]), PHOTO_VECTOR: vectors[:1]}
 
     def embed(self, text: str) -> np.ndarray:
