@@ -12,7 +12,7 @@ from deixis.evaluation.scores import grouped
 ROWS = {"fast": (None, 1000), "standard": (600, 250)}
 FLOORS = {
     "fast": {"refcoco": 76, "refcoco+": 61, "refcocog": 73, "flickr30k": 75},
-    "standard": {"refcoco": 78, "flickr30k": 76},
+    "standard": {"refcoco": 78, "flickr30k": 79},
 }
 
 
