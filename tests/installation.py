@@ -114,6 +114,7 @@ def test_what_needs_an_extra_says_so(installed, arguments, extra):
 
 
 def test_the_named_configurations_are_found(installed):
+    installed.install("pydantic")  # all that settings need of the extra "train"
     script = "import pathlib, deixis.training.settings as it; print(it.read_settings(pathlib.Path('%s')))"
     paper, shipped = (output(installed.python, "-c", script % name, cwd="/") for name in ("paper", "shipped"))
     assert paper != shipped
