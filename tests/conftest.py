@@ -220,7 +220,7 @@ def write_video():
     def write(path, pictures, rate=10, *, codec="libx264", container=None, turn=0, mirror=False, options=None):
         with av.open(str(path), "w", format=container, options=options) as file:
             stream = file.add_stream(codec, Fraction(rate), options={"g": "12"})
-            stream.width, stream.height = pictures[0].size
+            stream.codec_context.width, stream.codec_context.height = pictures[0].size
             if turn or mirror:
                 stream.set_display_rotation(turn, hflip=mirror)
             for picture in pictures:

@@ -39,7 +39,7 @@ def clip(container, codec, values, slots=None, *, rate=RATE, sound=0, file=None,
     frames = [each if isinstance(each, av.VideoFrame) else barcode(each) for each in values]
     with av.open(file, "w", format=container, options=muxer) as output:
         stream = output.add_stream(codec, rate, options={"g": "12", "threads": "1", **(encoder or {})})
-        stream.width, stream.height = frames[0].width, frames[0].height
+        stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
         for name, value in fields.items():
             setattr(stream.codec_context, name, value)
         audio = output.add_stream("libmp3lame", 22050, layout="mono") if sound else None
@@ -180,3 +180,11 @@ def test_hdr_is_tone_mapped(opened, photos):
     wanted, found = (np.asarray(each.convert("HSV")).mean((0, 1)) for each in (photo, image))
     assert found[1] == pytest.approx(wanted[1], rel=0.15)  # saturation, much of which a plain conversion loses
     assert found[2] == pytest.approx(wanted[2], rel=0.25)  # brightness, less the room that is kept for highlights
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(write_video, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", [Image.new("RGB", (64, 48))] * 3)
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    with open_video(path) as video:
+        assert video.at(2).image.size == (64, 48)

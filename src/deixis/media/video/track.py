@@ -19,19 +19,20 @@ class Track:
 
     def __init__(self, path: Path, format: str) -> None:
         import av
+        from packaging.version import Version
 
         self.format = format
         # The option keeps joined MPEG-TS clips in one stream though they number their streams differently.
         options = {"merge_pmt_versions": "1"} if format == "mpegts" else {}
-        self.container: Any = av.open(
-            str(path.absolute()), format=format, container_options=options, metadata_errors="ignore"
-        )
+        # Before version 19, PyAV refuses a file whose tags are not UTF-8. Since then it takes no such argument.
+        lenient: dict[str, Any] = {"metadata_errors": "ignore"} if Version(av.__version__).major < 19 else {}
+        self.container: Any = av.open(str(path.absolute()), format=format, container_options=options, **lenient)
         streams: Any = self.container.streams.video
         moving = [stream for stream in streams if not stream.disposition & stream.disposition.attached_pic]
         if not moving or moving[0].codec_context is None:
             raise UnusablePhotoError("has no picture in a known video format; save it as H.264")
         self.stream = moving[0]
-        check_size(max(self.stream.width, 1), max(self.stream.height, 1))
+        check_size(max(self.stream.codec_context.width, 1), max(self.stream.codec_context.height, 1))
         coded_rate = self.stream.codec_context.framerate if format == "mpeg" else None  # too few times to guess from
         self.rate = Fraction(coded_rate or self.stream.guessed_rate or self.stream.average_rate or 25)
         self.step = 1 / self.rate / self.stream.time_base  # from one frame to the next, in the stream's ticks

@@ -16,7 +16,8 @@ class VideoWriter:
         self._file = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"})
         self._file.metadata["comment"] = comment
         self._stream = self._file.add_stream("libx264", rate, options=QUALITY)
-        self._stream.width, self._stream.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
+        codec = self._stream.codec_context
+        codec.width, codec.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
         self._stream.codec_context.time_base = self._time_base = time_base
         self._ticks, self._step = -1, max(round(1 / rate / time_base), 1)
 
