@@ -105,9 +105,9 @@ class Reasoner:
 
     def _is_taught(self, expression: Expression) -> bool:
         """Whether fine-tuning gave the text a meaning that only the finder knows."""
-        words, query = f" {' '.join(expression.words)} ", query_of(expression)
+        query = query_of(expression)
         is_class = query.is_bare and query.noun in (self.weights.taught_nouns or ())
-        return is_class or any(f" {term} " in words for term in self.weights.glossary)
+        return is_class or expression.has_any(self.weights.glossary)
 
     def _is_nonsense(self, expression: Expression) -> bool:
         head = expression.chunks[expression.subject].head

@@ -18,7 +18,7 @@ from deixis.cli.options import READABLE
 @argument("texts", metavar="TEXT...", nargs=-1, required=True, help="Each description, in quotes.")
 @options.as_json
 @option("--all", "every", is_flag=True, help="Give all that fit, not the best one.")
-@option("--min-confidence", metavar="P", type=float, help="0 always chooses.")
+@options.min_confidence
 @option("--masks", is_flag=True, help="Give each match a mask, in --json and --draw.")
 @option("--cutout", metavar="OUT.png", type=READABLE, help="Write the matches on a transparent ground.")
 @options.draw

@@ -17,6 +17,7 @@ photo = argument("photo", type=Path)
 draw = option("--draw", metavar="OUT", type=READABLE, help="Write the photo with its boxes.")
 overwrite = option("--overwrite", is_flag=True, help="Replace files that are in the way, but never an input.")
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+min_confidence = option("--min-confidence", metavar="P", type=float, help="0 always chooses.")
 
 model = option("--model", metavar="DIR", type=READABLE, help="A folder made by `train` or `prepare`.")
 quality = option(

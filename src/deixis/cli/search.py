@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @option("--limit", metavar="N", type=int, default=10, help="The most photos to give.")
 @options.as_json
 @option("--all", "all_boxes", is_flag=True, help="Give all that fit in each photo, not the best one.")
-@option("--min-confidence", metavar="P", type=float, help="0 always chooses.")
+@options.min_confidence
 @option("--shortlist", metavar="N", type=int, help="Reason over this many photos.")
 @option("--draw", metavar="OUT", type=READABLE, help="Write a contact sheet.")
 @option("--crops", metavar="DIR", type=READABLE, help="Write each box to this new or empty folder.")

@@ -35,7 +35,7 @@ def _without_wrong_colours(output: FinderOutput) -> FinderOutput:
     if output.parts is None:
         return output
     is_colour = [bool(part.colours) and not part.negated for part in output.parts.parts]
-    chances = np.average(output.parts.probabilities, axis=0, weights=np.exp(output.which - output.which.max()))
+    chances = np.average(output.parts.probabilities, axis=0, weights=output.chances)
     worst = float(chances[is_colour].min(initial=1))
     return output.doubted(worst) if worst < WRONG_COLOUR else output
 

@@ -48,9 +48,14 @@ class FinderOutput:
     def presence(self) -> float:
         return float(self.calibration.presence(self.present))
 
+    @property
+    def chances(self) -> np.ndarray:
+        """That each node is the one meant."""
+        return np.exp(self.which - np.logaddexp.reduce(self.which))
+
     def favourite(self, boxes: np.ndarray) -> int:
         """Which of these boxes gets most of the choice."""
-        return int(((iou(boxes, self.candidates.boxes) > 0.5) @ np.exp(self.which - self.which.max())).argmax())
+        return int(((iou(boxes, self.candidates.boxes) > 0.5) @ self.chances).argmax())
 
     def rechosen(self, which: np.ndarray) -> Self:
         """With other logits for the choice. What was thought of the old favourite's fit passes to the new one."""

@@ -119,7 +119,7 @@ def _of_nodes(output: FinderOutput, presence: float, is_together: bool) -> Selec
         fit = np.minimum(as_member, as_member[first])
         order = np.argsort(-np.where(np.arange(len(fit)) == first, 2, as_member), kind="stable")
     if output.parts and not scene.given_boxes and (is_together or not expression.plural):
-        boxes[first] = _voted(boxes, output.which)
+        boxes[first] = _voted(boxes, output.chances)
     order = order[_separate(boxes[order], scene, SAME_OBJECT)]
     places = np.arange(len(order))
     is_answer = (fit[order] >= (COUNTED_NODE if expression.count else LIKELY)) & (places < (expression.count or np.inf))
@@ -129,11 +129,11 @@ def _of_nodes(output: FinderOutput, presence: float, is_together: bool) -> Selec
     return Selection(boxes[order], *nodes, presence * fit[order], is_answer | (places == 0), has_rival)
 
 
-def _voted(boxes: np.ndarray, which: np.ndarray) -> np.ndarray:
+def _voted(boxes: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Box voting: the mean of the best node and those on the same object, weighted by their chances to be meant."""
-    first = which.argmax()
+    first = chances.argmax()
     is_voter = (iou(boxes[[first]], boxes)[0] > VOTERS) | (np.arange(len(boxes)) == first)
-    return np.average(boxes, axis=0, weights=is_voter * np.exp(which - which[first]))
+    return np.average(boxes, axis=0, weights=is_voter * chances)
 
 
 def _separate(boxes: np.ndarray, scene: Scene, max_iou: float, nested_iou: float = NESTED_IOU) -> np.ndarray:

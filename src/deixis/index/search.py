@@ -54,8 +54,7 @@ class Searcher:
         """The second encoder does not know the terms that fine-tuning taught."""
         if self._model.chosen_quality == "fast" or not store.card().kind.has_second_encoder:
             return False
-        words = f" {' '.join(expression.words)} " if expression else ""
-        return not any(f" {term} " in words for term in self._model.weights.glossary)
+        return not (expression and expression.has_any(self._model.weights.glossary))
 
     def _photos(self, store: Store, vector: np.ndarray | None, request: Request) -> tuple[Photos, int]:
         """With the number that they stand for."""

@@ -1,5 +1,6 @@
 """The parsed form of a description."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from deixis.language.grammar import ARTICLES, QUOTE
@@ -56,6 +57,11 @@ class Expression:
         """The chunk's words: "the red tennis racket"."""
         chunk = self.chunks[chunk_index]
         return " ".join(self.words[chunk.start : chunk.end]).replace(" ,", ",")
+
+    def has_any(self, terms: Iterable[str]) -> bool:
+        """Whether one of the terms occurs as whole words."""
+        words = f" {' '.join(self.words)} "
+        return any(f" {term} " in words for term in terms)
 
     def denied_words(self) -> set[int]:
         """The indices of the words that say what is not so: "without a hat"."""

@@ -70,16 +70,12 @@ def foreign_language(words: Sequence[str]) -> str | None:
     common, unknown = [word for word in named if word in _ANY_COMMON], _unknown(named)
     if 3 * sum(word in common or word in unknown for word in named) < len(named):
         return None
+    if _is_name_before_noun(named, common, unknown):
+        return None
     # In "cul de sac" and "Las Vegas sign", one small word is all that is foreign.
     is_telling = len(common) > 1 or any(
         word not in common or (len(named) == 2 if word == named[0] else len(word) > 2) for word in unknown
     )
-    # "La Jolla beach" and "El Capitan cliff" are a name before an English noun.
-    if len(named) == 3 and common == named[:1] and unknown == named[1:2] and len(named[2]) > 3:
-        return None
-    # In "Uno cards", a singular article would stand before an English plural.
-    if common == unknown == named[:-1] and [word.endswith("s") and len(word) > 4 for word in named] == [False, True]:
-        return None
     if common and is_telling:
         candidates = [code for code, own in _COMMON.items() if not own.isdisjoint(common)]
         least_odds = ODDS_WITH_COMMON_WORDS if max(map(len, common)) > 1 else ODDS
@@ -97,6 +93,14 @@ def foreign_language(words: Sequence[str]) -> str | None:
 
 def _unknown(words: Iterable[str]) -> list[str]:
     return [word for word in words if word.isalpha() and len(word) > 1 and not is_english(word)]
+
+
+def _is_name_before_noun(words: list[str], common: list[str], unknown: list[str]) -> bool:
+    """As in "La Jolla beach", or in "Uno cards", where a singular article would stand before a plural."""
+    if len(words) == 3:
+        return common == words[:1] and unknown == words[1:2] and len(words[2]) > 3
+    is_plural = [word.endswith("s") and len(word) > 4 for word in words]
+    return common == unknown == words[:-1] and is_plural == [False, True]
 
 
 def _has_strange_phrase(words: Sequence[str]) -> bool:

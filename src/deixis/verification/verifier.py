@@ -97,8 +97,8 @@ class Verifier:
     def verify(self, output: FinderOutput) -> FinderOutput:
         """A description with no part, or with a private term, is left to the finder."""
         candidates = output.candidates
-        parts, words = parts_of(candidates.encoded.expression), " ".join(candidates.encoded.expression.words)
-        if not parts or any(f" {term} " in f" {words} " for term in self._private_terms):
+        parts = parts_of(candidates.encoded.expression)
+        if not parts or candidates.encoded.expression.has_any(self._private_terms):
             return output
         inputs = self.fusion_inputs(output, is_rough=True)
         which, fits, present, doubts = self._fused(inputs)
@@ -142,7 +142,7 @@ class Verifier:
         inside = share_inside(candidates.boxes, candidates.boxes)
         twins, first = iou(output.refined, output.refined) > 0.5, output.which.argmax()
         # A failed check means more where the subject is beyond doubt, and large.
-        chances = np.exp(output.which - np.logaddexp.reduce(output.which))
+        chances = output.chances
         details = len(_details(parts))
         form = any(part.negated for part in parts), expression.plural, details == 0, np.log(max(details, 1))
         inputs = {

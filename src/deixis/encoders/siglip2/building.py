@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from deixis.encoders.onnx_graph import save
 from deixis.encoders.siglip2.graphs import pooling_head, text_tower, vision_tower
-from deixis.encoders.siglip2.spec import REPOSITORY, REVISION, TOKEN_ROW
+from deixis.encoders.siglip2.spec import POOLING, REPOSITORY, REVISION, TOKEN_ROW, VISION
 from deixis.hub import fetch
 from deixis.runtime import Precision
 
@@ -36,8 +36,8 @@ def build(folder: Path, precision: Precision) -> None:
         bar.update()
         save(text_tower(tensors, precision), folder / "text.onnx")
         bar.update()
-        save(vision_tower(tensors, precision), folder / "vision.onnx")
-        save(pooling_head(tensors, precision), folder / "pooling.onnx")
+        save(vision_tower(tensors, precision), folder / VISION)
+        save(pooling_head(tensors, precision), folder / POOLING)
         bar.update()
 
 

@@ -11,6 +11,8 @@ RECIPE = 1  # raise this with any change to the vision graph, so that prepared c
 LAYOUT = 3  # and this for other changes to the prepared folder, on which no scene depends
 FINGERPRINT = fingerprint(REVISION, RECIPE)
 
+VISION, POOLING = "vision.onnx", "pooling.onnx"  # in the prepared folder
+
 PATCH = 16  # pixels a side
 GRID = 14  # patches a side
 WIDTH = 768

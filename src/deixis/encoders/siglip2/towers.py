@@ -11,12 +11,11 @@ from deixis.encoders import cache
 from deixis.encoders.regions import Features, PreparedPhoto
 from deixis.encoders.remembering import remembering
 from deixis.encoders.siglip2.captions import common_caption
-from deixis.encoders.siglip2.spec import FINGERPRINT, GRID, LAYOUT, PATCH, PHOTO_VECTOR, REGION_VECTOR
+from deixis.encoders.siglip2.spec import FINGERPRINT, GRID, LAYOUT, PATCH, PHOTO_VECTOR, POOLING, REGION_VECTOR, VISION
 from deixis.encoders.siglip2.text_tower import Feed, TextTower
-from deixis.runtime import Runtime
+from deixis.runtime import Runtime, Session
 from deixis.storage import cache_folder
 
-VISION, POOLING = "vision.onnx", "pooling.onnx"
 # A box's edges are mostly background, and the head's own attention would dwell on one salient patch.
 CORE, EDGE_WEIGHT, ATTENTION_SCALE = 0.6, 0.25, 0.5
 _Y, _X = np.divmod(np.arange(GRID**2), GRID)
@@ -52,6 +51,9 @@ class Siglip2:
         """Whether the tower can run before the boxes are known. In earlier folders, its graph includes the head."""
         return not self._earlier or (self.folder / POOLING).exists()
 
+    def _head(self, runtime: Runtime) -> Session:
+        return self._open(POOLING if self.is_split else VISION, runtime)
+
     @cached_property
     def text(self) -> TextTower:
         return TextTower(self.folder, self._runtime)
@@ -59,7 +61,7 @@ class Siglip2:
     def preload(self, towers: Runtime, heads: Runtime) -> None:
         """Opens what `look` and `encode` need, on their runtimes."""
         self._open(VISION, towers)
-        self._open(POOLING if self.is_split else VISION, heads)
+        self._head(heads)
 
     def look(self, photo: PreparedPhoto, runtime: Runtime) -> Feed:
         """All the work that needs no boxes, which is the tower's one run."""
@@ -77,7 +79,7 @@ class Siglip2:
             "attention_scale": np.array([1] + [ATTENTION_SCALE] * len(boxes), np.float32)[:, None],
             "attention_bias": np.vstack([np.zeros(GRID**2), np.log(coverage.T + 1e-9)]).astype(np.float32),
         }
-        [vectors] = self._open(POOLING if self.is_split else VISION, runtime).run(None, feed)
+        [vectors] = self._head(runtime).run(None, feed)
         return {REGION_VECTOR: REGION_VECTOR.rounded(vectors[1:]), PHOTO_VECTOR: vectors[:1]}
 
     def embed(self, text: str) -> np.ndarray:

@@ -18,7 +18,7 @@ class VideoWriter:
         self._stream = self._file.add_stream("libx264", rate, options=QUALITY)
         codec = self._stream.codec_context
         codec.width, codec.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
-        self._stream.codec_context.time_base = self._time_base = time_base
+        codec.time_base = self._time_base = time_base
         self._ticks, self._step = -1, max(round(1 / rate / time_base), 1)
 
     def write(self, picture: Image.Image, time: Fraction) -> None:
