@@ -20,6 +20,7 @@ from deixis.evaluation.expression_types import kinds
 from deixis.evaluation.outcomes import run_examples
 from deixis.evaluation.scores import share, share_of
 from deixis.grounding.stages import run_stages
+from deixis.language.plurals import plural_of
 from deixis.progress import track
 from deixis.reasoning import Reasoner
 from deixis.storage import cache_folder
@@ -63,7 +64,7 @@ def hits(model, picture, boxes):
     for probe in picture.probes:
         shown = scene
         if boxes == "true boxes of the named kinds":
-            named = picture.boxes[[name in probe.text for name in picture.names]]
+            named = picture.boxes[[name in probe.text or plural_of(name) in probe.text for name in picture.names]]
             shown = replace(scene, regions=scene.regions.where(iou(scene.xyxy, named).max(axis=1) > 0.99))
         answer = model.find(shown, probe.text)
         right[probe.text] = bool(answer) and iou(np.array([answer.best.xyxy]), probe.box[None])[0, 0] > 0.5

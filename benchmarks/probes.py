@@ -17,12 +17,14 @@ from pycocotools import mask as coco_mask
 from deixis.boxes import area, iou, share_inside
 from deixis.datasets.negatives import CLOSE_COLOURS, COLOURS
 from deixis.language.parts import with_article
+from deixis.language.plurals import plural_of
 
 NOTABLE = 0.005  # of the photo
 ORDINALS = ("first", "second", "third", "fourth", "fifth")
 COUNTING = ("the {nth} {name} counting from the {end}", "the {name} that is {nth} from the {end}")
 SIDES = ("the {name} that is on the {end}", "the {end}-hand {name}", "the {name} on the {end} side of the picture")
 LINKS = {"left": "just to the left of", "right": "that is right of", "above": "located above", "below": "that is below"}
+FROM_THE_ANCHOR = {"left": "to the right of", "right": "to the left of", "above": "below", "below": "above"}
 HAD = ("tie", "umbrella", "backpack", "handbag", "cell phone", "tennis racket", "frisbee", "skateboard", "surfboard")
 WORN = ("hat", "cap", "helmet", "sunglasses", "glasses", "scarf", "apron", "backpack")
 TINTS = {"red": "#d01818", "blue": "#1840d0", "green": "#18a030", "yellow": "#f0d818"}
@@ -30,7 +32,9 @@ SIZE = 640, 480
 
 ORDER, EXTENT, SIDE = "ordinals; the middle one", "biggest, smallest, tallest", "left and right, also mirrored"
 ANCHOR, HOPS, WITH = "one of several, by an anchor", "two and three hops", "with and without, of two people"
-SWAPPED = "swapped colours"
+SWAPPED, EXCEPT, COMPARED = "swapped colours", "not the left one; not the biggest", "bigger or smaller than another"
+CONVERSE, AMONG = "with another to the left of it", "the leftmost of several"
+AWAY = "not left of, or not next to, another"
 
 
 class Probe(NamedTuple):
@@ -108,6 +112,30 @@ def probes_of(things, width, rng):
             yield from _chains(things, boxes[0], f"the {name}", {name})
 
 
+def indirect_probes(things):
+    """Wordings that deny a rank, compare with another thing, or tell a relation from its other end."""
+    for name, boxes in things.items():
+        row, sizes = _apart(boxes, 0), area(boxes)
+        for end, line in (("left", row), ("right", row[::-1])) if row is not None else ():
+            yield Probe(AMONG, f"the {end}most of the {plural_of(name)}", line[0])
+            if len(line) == 2:
+                yield Probe(EXCEPT, f"the {name} that is not on the {end}", line[1])
+        if len(boxes) == 2 and sizes.max() > 1.5 * sizes.min():
+            yield Probe(EXCEPT, f"the {name} that is not the biggest", boxes[sizes.argmin()])
+        for other, anchor in ((other, own[0]) for other, own in things.items() if len(own) == 1 and len(boxes) > 1):
+            for word, ratios in ("bigger", sizes / area(anchor)), ("smaller", area(anchor) / sizes):
+                if ratios.max() > 1.3 and np.sort(ratios)[-2] < 1 / 1.3:
+                    yield Probe(COMPARED, f"the {name} {word} than the {other}", boxes[ratios.argmax()])
+            for direction, found in _singled_out(boxes, anchor):
+                yield Probe(CONVERSE, f"the {name} with {with_article(other)} {FROM_THE_ANCHOR[direction]} it", found)
+                if len(boxes) == 2 and direction in ("left", "right"):
+                    rest = boxes[(boxes != found).any(axis=1)][0]
+                    yield Probe(AWAY, f"the {name} that is not {direction} of the {other}", rest)
+            gaps = np.abs(np.array([_offsets(boxes, anchor)[way] for way in ("right", "below")])).max(axis=0)
+            if len(boxes) == 2 and gaps.min() < 1.1 and gaps.max() > 2:
+                yield Probe(AWAY, f"the {name} that is not next to the {other}", boxes[gaps.argmax()])
+
+
 def _some(probes, most, rng):
     kinds = defaultdict(list)
     for probe in probes:
@@ -124,7 +152,8 @@ def annotated(path, boxes, names, size):
         shares = share_inside(things[name], clear["person"]).max(axis=0)
         if shares.max() > 0.3 and shares.min() == 0:
             probes += _having(with_article(name), *clear["person"][np.argsort(-shares)])
-    return Picture(path, boxes, _some(sorted(probes, key=lambda each: each.text), 3, rng), names)
+    probes = _some(sorted(probes, key=lambda each: each.text), 3, rng)
+    return Picture(path, boxes, probes + _some(indirect_probes(clear), 3, rng), names)
 
 
 def _having(thing, having, lacking):

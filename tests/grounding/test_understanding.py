@@ -46,12 +46,44 @@ def test_mirroring_moves_the_left_one_to_the_other_object(model, photos, things,
         ("second cup from left", 1),
         ("the smallest cup", 1),
         ("the biggest cup", 2),
+        ("the rightmost of the cups", 3),
+        ("of the four cups, the smallest", 1),
     ],
 )
 def test_position_order_and_size_choose_among_equals(model, cups, overlap, text, index):
     picture, boxes = cups(190, 130, 250, 190)
     found = model.find(picture, text).best.xyxy
     assert np.argmax([overlap(found, box) for box in boxes]) == index
+
+
+@pytest.mark.parametrize(
+    ("text", "indices"),
+    [
+        ("every cup except the leftmost", [1, 2, 3]),
+        ("all the cups but the biggest one", [0, 1, 3]),
+        ("a cup that is not the second from the right", [0, 1, 3]),
+        ("every cup that is bigger than the leftmost cup", [2]),
+        ("every cup with a cup to the left of it", [1, 2, 3]),
+    ],
+)
+def test_exceptions_and_comparisons_leave_exactly_the_rest(model, cups, overlap, text, indices):
+    picture, boxes = cups(190, 130, 250, 160)
+    matches = model.find(picture, text, limit=None).matches
+    assert sorted(np.argmax([overlap(match.xyxy, box) for box in boxes]) for match in matches) == indices
+
+
+@pytest.mark.parametrize(
+    ("text", "is_there"),
+    [
+        ("the brown-haired woman", True),
+        ("the black-haired woman", False),
+        ("a woman wearing a hat or an orange suit", True),
+        ("a woman who doesn't wear a hat", True),
+    ],
+)
+def test_compounds_and_alternatives_are_checked_on_the_person(model, astronaut, things, overlap, text, is_there):
+    answer = model.find(astronaut, text)
+    assert bool(answer) == is_there and overlap(answer.closest.xyxy, things["woman"]) > 0.5
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,29 @@ def prompts(text):
         ("a person seated on a bench", ["a person", "a person sitting", "a bench"]),
         ("a chicken staring suspiciously", ["a chicken", "a chicken staring"]),
         ("chair with nothing on it", ["a chair"]),
+        ("someone in a vest", ["a person", "a person wearing a vest"]),
+        ("the taller of the two giraffes", ["a giraffe"]),
+        ("the ball that the boy is kicking", ["a ball", "a ball with a boy kicking it"]),
+        ("a table made of wood", ["a table", "a table made of wood"]),
+        ("the baby blue dress", ["a dress", "a light blue dress"]),
+        ("a sky blue car", ["a car", "a blue car"]),
+        ("a long-haired girl", ["a person", "a girl", "a person with long hair"]),
+        ("dark brown hair skier", ["a person", "a skier", "a person with dark brown hair"]),
+        ("the young bearded skier", ["a person", "a skier", "a young person", "a bearded person"]),
+        ("the blue-eyed cat", ["a cat", "a cat with blue eyes"]),
+        ("a half-eaten heart-shaped cookie", ["a cookie", "a half eaten cookie", "a heart shaped cookie"]),
+        ("a two-story house", ["a house", "a two story house"]),
+        ("the cup that is upside down", ["a cup", "an upside down cup"]),
+        ("person standing without a hat", ["a person", "a person standing", "not a person wearing a hat"]),
+        ("person sitting, no bag", ["a person", "a person sitting", "not a person with a bag"]),
+        ("person in a cap but not a vest", ["a person", "a person wearing a cap", "not a person wearing a vest"]),
+        ("the person who doesn't sit", ["a person", "not a person sitting"]),
+        ("people who wear hats", ["a person", "a person wearing hats"]),
+        ("a bench with no one sitting on it", ["a bench", "not a bench with a person"]),
+        ("all cars but the red one", ["a car", "not a red car"]),
+        ("everyone but the child", ["a person", "not a child"]),
+        ("not the real cat", ["a cat", "not a real cat"]),
+        ("the cup that is not left of the spoon", ["a cup"]),
     ],
 )
 def test_a_description_is_split_into_what_can_be_seen(text, expected):
@@ -62,7 +85,11 @@ def test_a_description_is_split_into_what_can_be_seen(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["a person without a hat", "person with no hat", "the person not wearing a hat", "no hat", "no_hat"]
+    "text",
+    [
+        *("a person without a hat", "person with no hat", "the person not wearing a hat", "no hat", "no_hat"),
+        *("the person who doesn't wear a hat", "person missing a hat", "missing_hat", "a person with the hat missing"),
+    ],
 )
 def test_every_wording_of_a_denial_is_one_part(text):
     assert prompts(text) == ["a person", "not a person wearing a hat"]

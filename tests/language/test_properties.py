@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from deixis import DeixisError
 from deixis.language import alternatives, grammar, lexicon, parse
 from deixis.language.inscriptions import inscriptions_of
+from deixis.language.queries import query_of
 from deixis.language.ranking import ranking_of, text_without
 
 CONTENT = """
     man woman dog shirt hand cup table slice group pair red orange big left right top back side corner
     second closest picture camera holding sitting parked one two 12 can find show please hot us
-    café 's says button number non hatless , of of the the
+    café 's says button number non hatless , of of the the haired missing nobody bigger leftmost among sky blue
 """
 VOCABULARY = sorted(grammar.FUNCTION_WORDS) + CONTENT.split() * 5
 KNOWN = sorted(lexicon.PARTS | lexicon.POSITIONS | lexicon.FRAMES | lexicon.GROUPS | lexicon.PORTIONS | lexicon.COLOURS)
@@ -64,7 +65,7 @@ def check_sound(expression):
     rankings = filter(None, (ranking_of(expression, index) for index in range(len(expression.chunks))))
     for said in (*rankings, *inscriptions_of(expression)):
         assert {*said.words} <= {*range(len(expression.words))} and text_without(expression, said.words)
-    assert all(alternatives(expression.text))
+    assert all(alternatives(expression.text)) and query_of(expression).kind
 
 
 def test_every_chunk_is_connected_to_the_subject():

@@ -45,7 +45,7 @@ def _rechosen(output: FinderOutput, solution: Solution) -> FinderOutput:
     query, is_given = solution.query, output.candidates.scene.given_boxes
     weight = UNFUSED * (query.is_spatial and output.parts is None)
     weight += CERTAIN * query.is_exact * (solution.certainty**2 if query.ranking else 1)
-    weight += DENIAL * any(part.negated for part in query.parts)
+    weight += DENIAL * query.denies
     weight += GIVEN * (is_given and (query.is_exact or any(part.kind == PartKind.POSSESSION for part in query.parts)))
     return output.rechosen(output.which + weight * solved_nodes(output.candidates)[:, 1]) if weight else output
 

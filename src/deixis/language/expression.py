@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from deixis.language.grammar import ARTICLES, QUOTE
+from deixis.language.grammar import ARTICLES, COPULAS, QUOTE
 from deixis.language.word_classes import lacks_object
 
 
@@ -80,13 +80,14 @@ class Expression:
     def is_reversed(self, step: SubExpression) -> bool:
         """Whether the step's object does the verb: it is the cat that is under "the table the cat sleeps under"."""
         after = [self.words[at] for at in step.relation if at >= self.chunks[step.object].end]
-        return step.object > step.subject and lacks_object(after)
+        is_clause = len(after) > 1 and after[-2] in COPULAS and after[-1].endswith("ing")  # "that the boy is kicking"
+        is_clause = is_clause and self.words[self.chunks[step.object].start] in ARTICLES and "whose" not in self.words
+        return step.object > step.subject and (is_clause or lacks_object(after))
 
     def is_exception(self, step: SubExpression) -> bool:
         """Whether the step says what its subject is not: "every car except the taxi"."""
         said = [self.words[at] for at in step.relation]
-        is_other = said[-1:] == ["not"] and self.words[self.chunks[step.object].start] in ARTICLES
-        return step.object != step.subject and (is_other or said[-1:] == ["except"] or said[-2:] == ["except", "for"])
+        return step.object != step.subject and (said[-1:] in (["not"], ["except"]) or said[-2:] == ["except", "for"])
 
     def noun(self, chunk_index: int) -> str:
         """What a detector should look for: "tennis racket". Empty for "the left" and "the red one"."""

@@ -11,13 +11,14 @@ QUANTIFIERS = word_set("all every each both several many multiple")
 DETERMINERS = ARTICLES | POSSESSIVES | QUANTIFIERS | word_set("this these those some any another no neither")
 _NUMBER_NAMES = "one two three four five six seven eight nine ten eleven twelve"
 NUMBERS = {name: value for value, name in enumerate(_NUMBER_NAMES.split(), start=1)}
-ORDINAL_VALUES = {
-    name: value
-    for names in (
-        "first second third fourth fifth sixth seventh eighth ninth tenth",
-        "1st 2nd 3rd 4th 5th 6th 7th 8th 9th 10th",
-    )
-    for value, name in enumerate(names.split(), start=1)
+_ORDINAL_NAMES = """
+    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth
+    sixteenth seventeenth eighteenth nineteenth twentieth
+"""
+_ENDINGS = {1: "st", 2: "nd", 3: "rd"}
+ORDINAL_VALUES = {name: value for value, name in enumerate(_ORDINAL_NAMES.split(), start=1)}
+ORDINAL_VALUES |= {
+    f"{value}{_ENDINGS.get(value % 10 if value > 20 else value, 'th')}": value for value in range(1, 100)
 }
 ORDINALS = frozenset(ORDINAL_VALUES) | {"last"}
 

@@ -17,6 +17,7 @@ POSITIONS = word_set("""
 DISTANCES = word_set("""
     closest nearest farthest furthest closer nearer farther further close adjacent highest lowest higher
 """)
+COMPARATIVES = word_set("bigger larger smaller taller shorter")
 _SIDES = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand"}
 OTHER_SIDE = _SIDES | {right: left for left, right in _SIDES.items()}
 MIDDLE = word_set("middle center centre central between")
@@ -75,7 +76,7 @@ ADJECTIVES = word_set("""
     bumpy wavy spiky leaky soggy moldy mouldy mossy misty rainy stormy scruffy shabby skimpy baggy frilly lacy silky
     sparkly glittery bulky flimsy sturdy scary expensive cheap massive enormous gigantic oblong hollow steep rough
     loose defective faulty unsafe intact idle available portable foldable inflatable disposable reusable
-    translucent opaque fluorescent reflective rustic wild
+    translucent opaque fluorescent reflective rustic wild eyed aged shaven storey longest narrower
 """)
 # Modifiers that name a thing when nothing follows them: "the orange", "a light", "the adult".
 ALSO_NOUNS = word_set("""
@@ -109,6 +110,8 @@ CLOTHES = _with_plurals("""
     headband scarf tie necktie glove shoe boot sneaker sandal sock sleeve pant trouser belt mask polo costume
     necklace earring bracelet backpack scarfs
 """) | word_set("jeans shorts khakis glasses sunglasses goggles shades clothes clothing attire gear leggings")
+HAIRSTYLES = word_set("long short curly wavy straight")
+SAFETY_GEAR = word_set("hardhat facemask seatbelt harness ppe hairnet")
 BODY_PARTS = _with_plurals("""
     head face hair beard mustache ponytail eye ear nose mouth tongue neck shoulder arm elbow hand finger
     thumb wrist leg knee lap chest belly torso body butt tail trunk tusk horn paw mane wing back foot teeth bodys bellys
@@ -164,7 +167,8 @@ _COMPOUNDS = """
     soda can, beer can, wet suit, french fries, mashed potatoes, double decker, polar bear, teddy bear,
     fire hydrant, cell phone, flip phone, wine glass, tennis racket, baseball bat, hair dryer, hair drier,
     tooth brush, skate board, surf board, snow board, suit case, love seat, arm chair, microwave oven,
-    fire place, lady bug, girl scout, boy scout, child seat, man hole, parking spot, parking space
+    fire place, lady bug, girl scout, boy scout, child seat, man hole, parking spot, parking space,
+    top hat
 """
 COMPOUNDS = frozenset(
     (first, form) for first, second in map(str.split, _COMPOUNDS.split(",")) for form in (second, plural_of(second))

@@ -44,6 +44,7 @@ def alternatives(text: str) -> tuple[str, ...]:
     if len(entries) < 2:
         return (text,)
     things = _with_a_shared_noun(entries) or _things(entries, bool(_LIST_SYNTAX.search(text)))
+    things = things if len(things) > 1 else _with_a_shared_subject(entries)
     return tuple(dict.fromkeys(map(written, things))) if len(things) > 1 else (text,)
 
 
@@ -81,6 +82,24 @@ def _with_a_shared_noun(entries: Sequence[_Entry]) -> list[list[str]]:
     if not named.noun(named.subject):
         return []
     return [[*article, *words, *noun] for words in (*modifiers, own.split())]
+
+
+def _with_a_shared_subject(entries: Sequence[_Entry]) -> list[list[str]]:
+    """ "A man in a hat or a helmet" needs only one of them, and so does "a man in a red or blue hat"."""
+    if len(entries) != 2 or entries[1].separator != ["or"]:
+        return []
+    first, second = [word for word in entries[0].words if word != "either"], entries[1].words
+    if not grammar.NEGATIONS.isdisjoint([*first, *second]):  # "without a hat or a helmet" is without both
+        return []
+    if kind_of(first[-1]) == kind_of(second[0]) == Kind.COLOUR:
+        return [[*first, *second[1:]], [*first[:-1], *second]]
+    whole, other = parse_words("", first), parse_words("", second)
+    last = len(whole.chunks) - 1
+    is_one_chunk = len(other.chunks) == 1 and not _has_relation(other) and _names_a_thing(other)
+    if not (is_one_chunk and last != whole.subject and whole.noun(last) and whole.words == tuple(first)):
+        return []
+    start, end = whole.chunks[last].start, whole.chunks[last].end
+    return [first, [*first[:start], *second]] if end == len(first) else []
 
 
 def _things(entries: Sequence[_Entry], is_list: bool) -> list[list[str]]:
@@ -125,6 +144,8 @@ def _are_separate(first: Expression, separator: Sequence[str], second: Expressio
         return True
     if _is_denied_class(first):  # "no vest, vest"
         return len(second.words) == 1 or _is_denied_class(second) or second.words == first.words[3:]
+    if _is_denied_class(second) and _has_relation(first):  # "man in a blue shirt, no glasses"
+        return second.words[-1] in first.words
     if _has_relation(first):
         return _are_parallel(first, second)
     if "or" in separator:

@@ -8,7 +8,7 @@ from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
 _NOT_IN_A_COMPOUND = (
     lexicon.MATERIALS | lexicon.PARTS | lexicon.FRAME_PARTS | lexicon.STAND_INS | lexicon.PORTIONS
-) | {"pic", "stripe", "dot", "print", grammar.QUOTE}
+) | {"pic", "stripe", "dot", "print", "story", "tier", "free", grammar.QUOTE}
 _AFTER_THE_NOUN = lexicon.PORTIONS | lexicon.STAND_INS | lexicon.PARTS
 _VAGUE = lexicon.STAND_INS | lexicon.PARTS | grammar.VIEWERS | (lexicon.FRAME_PARTS - {"column"}) | {grammar.QUOTE}
 
@@ -97,6 +97,12 @@ def number_of(chunk: Sequence[str], head: int) -> tuple[bool, int | None]:
     if "both" in counted:
         return True, 2
     return several or any(word in grammar.QUANTIFIERS for word in counted), None
+
+
+def is_one_of_several(chunk: Sequence[str], head: int) -> bool:
+    """As "the taller of the giraffes" is, but not "a bunch of bananas"."""
+    is_choice = "of" in chunk[1:head] and chunk[chunk.index("of") - 1] not in lexicon.PORTIONS | lexicon.GROUPS
+    return is_choice and not number_of(chunk, head)[0]
 
 
 def _stated_count(counted: Sequence[str], noun_is_plural: bool) -> int | None:

@@ -8,7 +8,8 @@ from deixis.language import grammar, lexicon
 from deixis.language.denials import spell_out_denials
 from deixis.language.expression import Chunk, Expression
 from deixis.language.linking import link_chunks
-from deixis.language.nouns import head_of, noun_of, number_of
+from deixis.language.nouns import head_of, is_one_of_several, noun_of, number_of
+from deixis.language.plurals import singular_of
 from deixis.language.rephrasing import rephrased
 from deixis.language.spans import PLACE_WORDS, Span, find_spans, is_place, names_frame
 from deixis.language.word_classes import Kind, kind_of
@@ -80,6 +81,8 @@ def _nouns(words: Sequence[str], chunks: Sequence[Chunk]) -> tuple[str, ...]:
         if chunk.is_place or (is_colour and words[chunk.head] in lexicon.COLOURS):  # "the man in orange"
             continue
         nouns[index] = noun_of(words[chunk.start : chunk.end], chunk.head - chunk.start)
+        if is_one_of_several(words[chunk.start : chunk.end], chunk.head - chunk.start):
+            nouns[index] = nouns[index] and singular_of(nouns[index])
         is_aspect = words[chunk.head] in _ASPECTS and words[chunk.end : chunk.end + 1] == ("of",)
         if is_aspect and index + 1 < len(chunks):
             nouns[index] = nouns[index + 1]

@@ -3,7 +3,7 @@
 Place, order and size are no parts: the finder judges those from the boxes.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
@@ -13,24 +13,13 @@ from deixis.language import grammar, lexicon
 from deixis.language.expression import Expression, SubExpression
 from deixis.language.grammar import word_set
 from deixis.language.inscriptions import inscriptions_of
+from deixis.language.modifiers import FEATURES, compounds_joined, descriptive, listed
 from deixis.language.plurals import SINGULARS_IN_S, singular_of
 from deixis.language.states import State, states_of
-from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
+from deixis.language.word_classes import Kind, kind_of
 
-_NOT_APPEARANCE = lexicon.DISTANCES | lexicon.PORTIONS | lexicon.STAND_INS | lexicon.PARTS | lexicon.GROUPS
-_NOT_APPEARANCE |= (
-    lexicon.FRAME_PARTS
-    | lexicon.FRAMES
-    | grammar.VIEWERS
-    | word_set("""
-    big bigger biggest large larger largest small smaller smallest little tiny huge giant tall taller tallest short
-    shorter shortest medium mid sized high low whole entire partial single lone main other same different visible hidden
-    blurry cut cutoff shown showing seen facing located placed positioned nearby distant central inner outer non
-    color colour colored coloured forward nothing something anything everything situated pictured dressed mentioned
-""")
-)
 # Of the subject, the finder judges these against the others. Of what it has, they are plain to see: "short hair".
-_SIZES = word_set("big large huge giant small little tiny tall short")
+_SIZES = word_set("big large huge giant small little tiny tall short longer longest")
 # These verbs say how a thing looks only with one of their particles.
 _PHRASAL = dict.fromkeys(("looking", "facing"), ("up", "down", "away")) | {
     "turned": ("on", "off", "away"),
@@ -39,7 +28,7 @@ _PHRASAL = dict.fromkeys(("looking", "facing"), ("up", "down", "away")) | {
 }
 _HAVING = word_set("with wearing wears holding holds carrying carries")
 _WEARING = word_set("with in wearing wears")
-_ABOUT_ITSELF = _WEARING | word_set("of dressed all")
+_ABOUT_ITSELF = _WEARING | word_set("of dressed all painted dyed")
 # People say where a thing is with these, as in "at noon on the screen", and a photo shows none of them.
 _NO_THINGS = word_set("air focus screen others rest noon pm oclock") | {"o clock"}
 _HEADWEAR = word_set("hat hardhat cap helmet beanie hood crown")
@@ -52,7 +41,8 @@ POSES = (
     *("standing", "sitting", "walking", "running", "jumping", "lying", "kneeling", "crouching", "sleeping"),
     *("swimming", "climbing", "dancing"),
 )
-_MASS_NOUNS = word_set("hair clothing attire gear water grass snow sand food soccer golf hockey rugby")
+_MASS_NOUNS = word_set("hair clothing attire gear water grass snow sand food soccer golf hockey rugby ppe")
+_MASS_NOUNS |= word_set("wood brick stone cardboard wool rubber marble porcelain bamboo cement")
 # The plainest word for each that tells an age or a sex.
 AGES_AND_SEXES = {
     word: name
@@ -122,12 +112,14 @@ def parts_of(expression: Expression) -> tuple[Part, ...]:
         parts.append(Part(PartKind.PERSON if is_age_or_sex else PartKind.ATTRIBUTE, own, own, bare, own, bare))
     chunk = expression.chunks[expression.subject]
     if not chunk.is_place:
-        named = set(expression.noun(expression.subject).split())
-        words = [word for word in expression.words[chunk.start : chunk.end] if word not in named]
+        named = {*expression.noun(expression.subject).split()}
+        words = [
+            word for word in expression.words[chunk.start : chunk.end] if named.isdisjoint((word, singular_of(word)))
+        ]
         words = [word for before, word in pairwise(["", *words]) if word != "hand" or before not in ("left", "right")]
         garments = [at for at, word in enumerate(words) if kind == "person" and kind_of(word) == Kind.CLOTHING]
         if garments:  # "red shirt guy"
-            parts.append(_other_thing([], _descriptive(words[: garments[0]]), words[garments[0]], kind, False))
+            parts.append(_other_thing([], descriptive(words[: garments[0]]), words[garments[0]], kind, False))
         parts += _modifiers(words[garments[0] + 1 :] if garments else words, kind)
     for step in expression.sub_expressions:
         if expression.chunks[step.object].head not in stated:
@@ -182,23 +174,15 @@ def _bare_kind(expression: Expression, noun: str) -> str:
     return "person" if Kind.CLOTHING in kinds or kinds[0] == Kind.PARTICIPLE else "object"
 
 
-def _descriptive(words: Sequence[str], also: Collection[str] = ()) -> list[str]:
-    telling = NOUN_KINDS | {Kind.COLOUR, Kind.ADJECTIVE, Kind.PARTICIPLE}
-    return [word for word in words if word in also or (kind_of(word) in telling and word not in _NOT_APPEARANCE)]
-
-
-def _joined(modifiers: Sequence[str]) -> str:
-    """With an "and" between two colours, as in "black and white", but not in "navy blue"."""
-    colours = pairwise(map(lexicon.COLOUR_NAMES.get, ["", *modifiers]))
-    said = zip(modifiers, colours, strict=True)
-    return " ".join(f"and {word}" if before and own and before != own else word for word, (before, own) in said)
-
-
 def _modifiers(words: Sequence[str], kind: str, negated: bool = False) -> Iterator[Part]:
     """Neighbouring colours are one part ("dark blue"), and any other word is its own."""
     bare, denied = with_article(kind), {word for before, word in pairwise(words) if before in ("non", "not")}
-    for is_colour, run in groupby(_descriptive(words), lambda word: kind_of(word) == Kind.COLOUR):
-        for text in [_joined([*run])] if is_colour else run:
+    for is_colour, run in groupby(descriptive(words), lambda word: kind_of(word) == Kind.COLOUR):
+        for text in [listed([*run])] if is_colour else run:
+            *traits, last = text.split()
+            if traits and last in FEATURES:
+                yield _other_thing([], traits, FEATURES[last], kind, negated)
+                continue
             prompt = f"{bare} {text}" if kind == "person" and text.endswith("ing") else with_article(f"{text} {kind}")
             if is_colour:
                 part_kind = PartKind.COLOUR
@@ -214,29 +198,32 @@ def _predicate(words: Sequence[str], kind: str, negated: bool) -> Iterator[Part]
     for word, following in pairwise([*words, ""]):
         if word in _PHRASAL:
             actions += [f"{word} {following}"] if following in _PHRASAL[word] else []
-        elif word.endswith("ing") and word not in _HAVING and _descriptive([word]):
+        elif word.endswith("ing") and word not in _HAVING and descriptive([word]):
             actions.append(f"{word} {following}" if following in ("up", "down") else word)
     yield from (_action(text, kind, negated) for text in actions)
     if not actions:
-        qualities = [word for word in words if kind_of(word) in (Kind.COLOUR, Kind.ADJECTIVE) and not _is_adverb(word)]
+        qualities = [word for word in compounds_joined(words) if _is_quality(word)]
         # Among other words a participle is seldom about the subject: "with the stem pointed at us".
         said = [word for word in words if word not in _SILENT]
         is_state = len(said) == 1 and said[0].endswith("ed") and kind not in ("person", "object")
         yield from _modifiers(said if is_state else qualities, kind, negated)
 
 
-def _is_adverb(word: str) -> bool:
-    return word.endswith("ly") and word not in lexicon.ADJECTIVES
+def _is_quality(word: str) -> bool:
+    is_adverb = word.endswith("ly") and word not in lexicon.ADJECTIVES
+    return " " in word or (kind_of(word) in (Kind.COLOUR, Kind.ADJECTIVE) and not is_adverb)
 
 
 def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterator[Part]:
     chunk, is_own = expression.chunks[step.object], step.subject == expression.subject
-    said = [_POSITIVE.get(expression.words[index], expression.words[index]) for index in step.relation]
+    affirmed, said = _split_at_denial(expression, step)
+    yield from _predicate(affirmed, kind, False) if is_own else ()
+    said = [_POSITIVE.get(word, word) for word in said]
     relation, words = [word for word in said if word not in _SILENT], expression.words[chunk.start : chunk.end]
     own_noun = expression.noun(expression.subject)
     noun = own_noun if expression.words[chunk.head] == "one" else expression.noun(step.object)
     sizes = _SIZES if is_own and _WEARING.issuperset(relation) and noun != own_noun else ()
-    modifiers = [word for word in _descriptive(words[: chunk.head - chunk.start], sizes) if word not in noun.split()]
+    modifiers = descriptive([word for word in words[: chunk.head - chunk.start] if word not in noun.split()], sizes)
     if (
         step.object == expression.subject
         or chunk.is_place
@@ -251,7 +238,7 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
     elif is_own and expression.is_exception(step):
         is_alike = (kind == "person") == (_bare_kind(expression, noun) == "person")  # not "the man, not his bag"
         is_whole = all(each.subject != step.object for each in expression.sub_expressions)
-        if is_alike and is_whole and (modifiers or noun != own_noun):
+        if is_alike and is_whole and (modifiers or singular_of(noun) != singular_of(own_noun)):
             other, bare = with_article(" ".join([*modifiers, noun])), with_article(kind)
             yield Part(PartKind.ATTRIBUTE, other, other, bare, other, bare, negated=True)
     elif is_own and expression.is_reversed(step):
@@ -263,12 +250,23 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
         if is_own and kind == "person" and not step.negated:  # one can be by a bench without sitting
             yield from _predicate([word for word in relation if word in (*POSES, "seated", "up", "down")], kind, False)
         if modifiers or noun != own_noun:  # a second one of its own kind is a matter of counting
-            yield _other_thing(relation if is_own else ["near"], modifiers, noun, kind, step.negated)
+            part = _other_thing(relation if is_own else ["near"], modifiers, noun, kind, step.negated)
+            if not (part.negated and part.kind == PartKind.ANCHOR):  # "not left of the cup" does not deny the cup
+                yield part
+
+
+def _split_at_denial(expression: Expression, step: SubExpression) -> tuple[list[str], list[str]]:
+    """The relation's words. One who is "standing without a hat" or "smiling with no hat" does stand or smile."""
+    said, denies = [expression.words[index] for index in step.relation], grammar.NEGATIONS
+    if denies.isdisjoint(said):
+        denies = _HAVING | _WEARING | _POSITIVE.keys() | grammar.PREPOSITIONS
+    cut = next((at for at, word in enumerate(said) if word in denies), len(said)) if step.negated else 0
+    return said[:cut], said[cut:]
 
 
 def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, kind: str, negated: bool) -> Part:
     """What the subject wears, holds or acts on is judged with it. A landmark only has to be there."""
-    phrase, bare = with_article(f"{_joined(modifiers)} {noun}".strip()), with_article(kind)
+    phrase, bare = with_article(f"{listed(modifiers)} {noun}".strip()), with_article(kind)
     is_garment = kind_of(noun.split()[-1]) == Kind.CLOTHING or noun == "top"
     is_headwear = singular_of(noun.split()[-1]) in _HEADWEAR and not {"wearing", "wears", "in"}.isdisjoint(relation)
     if is_garment and kind == "person" and _WEARING.issuperset(relation):
@@ -276,12 +274,21 @@ def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, k
     text = " ".join([*(relation or ["with"]), phrase])
     if not relation or _HAVING & {*relation}:
         part_kind = PartKind.POSSESSION
-    elif _TOUCHING.issuperset(relation) or any(word.endswith("ing") for word in _descriptive(relation)):
+    elif (
+        _TOUCHING.issuperset(relation)
+        or _is_likeness(relation)
+        or any(word.endswith("ing") for word in descriptive(relation))
+    ):
         part_kind = PartKind.INTERACTION
     else:
         text = f"of {phrase}" if relation == [grammar.POSSESSIVE_MARK] else text
         return Part(PartKind.ANCHOR, text, phrase, with_article(noun), phrase, with_article(noun), negated)
     return Part(part_kind, text, f"{bare} {text}", bare, phrase, with_article(noun), negated, is_headwear)
+
+
+def _is_likeness(relation: Sequence[str]) -> bool:
+    """What a thing is "made of", "shaped like" or "dressed as" is no second thing."""
+    return relation[0] == "made" or relation[-1] in ("like", "as")
 
 
 def _loose_ends(expression: Expression) -> Iterator[list[str]]:

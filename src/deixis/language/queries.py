@@ -13,7 +13,7 @@ from deixis.language.inscriptions import inscriptions_of
 from deixis.language.parser import parse
 from deixis.language.parts import Part, PartKind, kind_sought, parts_of
 from deixis.language.plurals import singular_of
-from deixis.language.ranking import Measure, Ranking, ranking_of
+from deixis.language.ranking import Measure, Ranking, exclusion_of, ranking_of
 from deixis.language.words import written
 
 
@@ -28,12 +28,20 @@ class Relation(StrEnum):
     NEAREST = "nearest to"
     FARTHEST = "farthest from"
     NEAR = "near"
+    BIGGER = "bigger than"
+    SMALLER = "smaller than"
+    TALLER = "taller than"
+    SHORTER = "shorter than"
     WITHIN = "part of"
     TOUCHING = "touching"  # whatever else joins two things: on, in, with, holding
 
 
 # In order, so that "left" decides in "next to and left of".
 _WORDS = {
+    Relation.BIGGER: word_set("bigger larger"),
+    Relation.SMALLER: word_set("smaller"),
+    Relation.TALLER: word_set("taller"),
+    Relation.SHORTER: word_set("shorter"),
     Relation.LEFT: word_set("left"),
     Relation.RIGHT: word_set("right"),
     Relation.ABOVE: word_set("above over top atop higher"),
@@ -41,13 +49,14 @@ _WORDS = {
     Relation.BETWEEN: word_set("between"),
     Relation.IN_FRONT: word_set("front"),
     Relation.BEHIND: word_set("behind back"),
-    Relation.FARTHEST: word_set("farthest furthest farther further"),
+    Relation.FARTHEST: word_set("farthest furthest farther further far"),
     Relation.NEAREST: word_set("nearest closest nearer closer"),
     Relation.NEAR: word_set("next near beside besides by close adjacent alongside"),
 }
 _OPPOSITES = {Relation.LEFT: Relation.RIGHT, Relation.ABOVE: Relation.BELOW, Relation.IN_FRONT: Relation.BEHIND}
 _CONVERSE = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
-SIDES = frozenset({Relation.LEFT, Relation.RIGHT, Relation.ABOVE, Relation.BELOW, Relation.BETWEEN})
+_COMPARISONS = frozenset({Relation.BIGGER, Relation.SMALLER, Relation.TALLER, Relation.SHORTER})
+DEFINITE = _COMPARISONS | {Relation.LEFT, Relation.RIGHT, Relation.ABOVE, Relation.BELOW, Relation.BETWEEN}
 """These are true or false of two boxes. The others only make a thing likelier to be meant."""
 _PLACING = lexicon.POSITIONS | lexicon.DISTANCES | lexicon.FRAME_PARTS | lexicon.PARTS | grammar.ORDINALS
 _COMPONENTS = (lexicon.BODY_PARTS | lexicon.COMPONENTS) - {"back", "body", "butt", "hair", "lap", "torso", "trunk"}
@@ -62,7 +71,7 @@ class Link:
 
     @property
     def is_spatial(self) -> bool:
-        return self.relation in SIDES or self.relation in (Relation.NEAREST, Relation.FARTHEST)
+        return self.relation in DEFINITE or self.relation in (Relation.NEAREST, Relation.FARTHEST)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +85,8 @@ class Query:
     """Without the kind, and without what a link says."""
     links: tuple[Link, ...]
     ranking: Ranking | None
+    exclusion: Ranking | None
+    """A rank that it must not have."""
     is_complete: bool
     """Whether the fields above decide exactly which objects fit. "The cup near the laptop" needs the finder."""
     is_bare: bool
@@ -87,6 +98,12 @@ class Query:
         return self.is_bare and not self.parts
 
     @property
+    def denies(self) -> bool:
+        """Whether the thing must lack a look, or be away from another."""
+        is_away = any(link.negated and link.relation == Relation.NEAR for link in self.links)
+        return is_away or any(part.negated for part in self.parts)
+
+    @property
     def names_part(self) -> bool:
         """Whether the thing is a part of something: "the dog's nose", "the side mirror"."""
         return _is_component(self.noun)
@@ -94,7 +111,8 @@ class Query:
     @property
     def is_exact(self) -> bool:
         """Whether geometry settles which object is meant, once the objects are known."""
-        is_by_depth = self.ranking is not None and self.ranking.measure in (Measure.NEAREST, Measure.FARTHEST)
+        ranking = self.ranking or self.exclusion
+        is_by_depth = ranking is not None and ranking.measure in (Measure.NEAREST, Measure.FARTHEST)
         return (
             self.is_spatial
             and not is_by_depth
@@ -103,7 +121,7 @@ class Query:
 
     @property
     def is_spatial(self) -> bool:
-        return self.ranking is not None or any(link.is_spatial for link in self.links)
+        return bool(self.ranking or self.exclusion) or any(link.is_spatial for link in self.links)
 
 
 @lru_cache(2048)
@@ -114,17 +132,21 @@ def query_of(expression: Expression) -> Query:
 def _query(expression: Expression, index: int, visited: set[int]) -> Query:
     chunk, words, noun = expression.chunks[index], expression.masked_words, expression.noun(index)
     ranking = ranking_of(expression, index)
-    ranked, own, links = set(ranking.words if ranking else ()), {*range(chunk.start, chunk.end)}, []
+    exclusion = None if ranking else exclusion_of(expression, index)  # "the left one, not the right" says it twice
+    ranked = {at for each in (ranking, exclusion) if each for at in each.words}
+    own, links = {*range(chunk.start, chunk.end)}, []
     for step in (step for step in expression.sub_expressions if step.subject == index):
         other = expression.chunks[step.object]
         said = {*step.relation, *range(other.start, other.end)}
+        if step.object in visited - {index}:  # "on it" says nothing of how the thing looks
+            continue
         if step.object not in visited and expression.noun(step.object) and not expression.is_exception(step):
             relation = _relation(expression, step)
             visited.add(step.object)
             links.append(Link(relation, _query(expression, step.object, visited), step.negated))
             said = said if relation == Relation.TOUCHING else set()
         own |= said
-    own -= ranked
+    own -= ranked | ({chunk.start} if words[chunk.start] in ("no", "neither") else set())  # the link is what is denied
 
     alone = expression
     if index != expression.subject:
@@ -133,7 +155,7 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
     is_read = index == expression.subject or alone is not expression
     parts = parts_of(alone) if is_read else ()
     is_settled = all(
-        link.relation == Relation.TOUCHING or (link.relation in SIDES and link.anchor.is_complete) for link in links
+        link.relation == Relation.TOUCHING or (link.relation in DEFINITE and link.anchor.is_complete) for link in links
     )
     checked = {word for part in parts for word in part.text.split()} | {*noun.split()}
     is_placed = any(words[at] in _PLACING | _SIZES and words[at] not in checked for at in own)
@@ -145,6 +167,7 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
         parts=tuple(part for part in parts if part.kind not in (PartKind.NOUN, PartKind.ANCHOR)),
         links=tuple(links),
         ranking=ranking,
+        exclusion=exclusion,
         is_complete=bool(noun) and not is_written and is_settled and not is_placed,
         is_bare=bool(noun)
         and not is_written
@@ -163,6 +186,8 @@ def _relation(expression: Expression, step: SubExpression) -> Relation:
     said, chunk = [expression.words[at] for at in step.relation], expression.chunks[step.subject]
     if said in (["of"], [grammar.POSSESSIVE_MARK]):
         return Relation.WITHIN if _is_component(expression.noun(step.subject)) else Relation.NEAR
+    if "than" not in said:
+        said = [word for word in said if word not in lexicon.COMPARATIVES]
     if said in (["to"], ["from"]):  # "the closest cup to the laptop"
         said = [word for word in expression.words[chunk.start : chunk.end] if word in lexicon.DISTANCES]
     if "right" in said and said[said.index("right") + 1 :][:1] not in (["of"], ["side"], ["hand"], ["from"], ["to"]):

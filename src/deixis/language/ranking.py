@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from deixis.language import grammar, lexicon
 from deixis.language.expression import Expression, SubExpression
 from deixis.language.grammar import word_set
+from deixis.language.plurals import singular_of
 from deixis.language.word_classes import Kind, kind_of
 from deixis.language.words import written
 
@@ -23,6 +24,8 @@ class Measure(StrEnum):
     TALLEST = "tallest"
     SHORTEST = "shortest"
     WIDEST = "widest"
+    LONGEST = "longest"
+    THINNEST = "thinnest"
     NEAREST = "nearest"
     FARTHEST = "farthest"
 
@@ -52,6 +55,8 @@ _MEASURES = {
         Measure.TALLEST: "tall taller tallest",
         Measure.SHORTEST: "short shorter shortest",
         Measure.WIDEST: "wide wider widest broadest",
+        Measure.LONGEST: "longer longest",
+        Measure.THINNEST: "thinner thinnest narrower narrowest",
         Measure.NEAREST: "near nearer nearest close closer closest front frontmost foremost foreground forefront",
         Measure.FARTHEST: "far farther farthest further furthest distant back backmost rear rearmost background",
     }.items()
@@ -74,8 +79,9 @@ _AIMING = word_set("looking pointing staring facing aiming")
 # A ranking word is part of a name, or of another modifier, before one of these: "first base", "short sleeved".
 _NAMED_AFTER = word_set("""
     base baseman aid class responder field fielder handed aged age sleeve sleeved haired eyed necked brim brimmed
-    turn arrow angle ben open up over wing row
+    turn arrow angle ben open up over wing row facing legged tailed eared nosed
 """)
+_NUMBERED = word_set("street avenue century birthday anniversary floor grade")  # "5th avenue" counts nothing
 _NAMES = {("top", "hat"), ("second", "hand"), ("first", "lady"), ("little", "girl"), ("little", "boy")}
 # A thing's own left and front are not the photo's.
 _OWN_PARTS = lexicon.BODY_PARTS | word_set("wheel wheels tire tires door seat window bumper headlight yard porch cover")
@@ -87,13 +93,36 @@ def ranking_of(expression: Expression, chunk: int) -> Ranking | None:
     expression = replace(expression, words=words)
     if not (chunk == expression.subject or expression.noun(chunk) or words[expression.chunks[chunk].head] == "one"):
         return None
-    phrases = [*_modifiers(expression, chunk), *_attached(expression, chunk)]
-    ordinals = [at for phrase in phrases for at in phrase if words[at] in grammar.ORDINALS]
-    found = [ranking for phrase in phrases for ranking in _read(words, phrase, bool(ordinals))]
-    chosen = _counted(words, found, ordinals) if ordinals else _deciding(found)
+    phrases, denied = [*_modifiers(expression, chunk), *_attached(expression, chunk)], _denied(expression, chunk)
+    chosen = _chosen(words, [[at for at in phrase if at not in denied] for phrase in phrases])
     if chosen is None:
         return None
     return replace(chosen, words=tuple(sorted({*chosen.words, *_choice_among(expression, chunk, chosen)})))
+
+
+def exclusion_of(expression: Expression, chunk: int) -> Ranking | None:
+    """The rank that a thing must not have: "every cup except the smallest", "the man who is not on the right"."""
+    ranking = _chosen(expression.masked_words, [[*_denied(expression, chunk)]])
+    is_plain = ranking and (ranking.strict or ranking.measure in _PLACES - {Measure.NEAREST, Measure.FARTHEST})
+    return ranking if is_plain else None
+
+
+def _denied(expression: Expression, chunk: int) -> range:
+    """The last words, from a negation on, if they do nothing but rank."""
+    words, noun = expression.masked_words, expression.noun(chunk).split()
+    allowed = _VOCABULARY | grammar.NEGATIONS | {"for", *noun, *map(singular_of, noun)}
+    own = (step for step in expression.sub_expressions if step.subject == chunk and step.negated)
+    for start in (at for step in own for at in step.relation[:1]):
+        is_unseen = not _VIEWERS.isdisjoint(takewhile(lambda word: word not in _MEASURES, words[start:]))
+        if allowed.issuperset(words[start:]) and not is_unseen:  # "not in view, far right" denies no rank
+            return range(start, len(words))
+    return range(0)
+
+
+def _chosen(words: Sequence[str], phrases: Sequence[Sequence[int]]) -> Ranking | None:
+    ordinals = [at for phrase in phrases for at in phrase if words[at] in grammar.ORDINALS]
+    found = [ranking for phrase in phrases for ranking in _read(words, phrase, bool(ordinals))]
+    return _counted(words, found, ordinals) if ordinals else _deciding(found)
 
 
 def text_without(expression: Expression, words: Collection[int]) -> str:
@@ -140,6 +169,8 @@ def _ranks(expression: Expression, index: int, at: int) -> bool:
         return False
     if word in expression.noun(index).split() or after in _NAMED_AFTER or (word, after) in _NAMES:
         return False
+    if word in grammar.ORDINALS:
+        return after not in _NUMBERED
     if _is_size(word):  # in "the short hair man" it is the hair that is short
         return not (at + 1 < chunk.head and kind_of(after) in (Kind.CLOTHING, Kind.BODY_PART))
     if word in _DISTANCES and after not in _MEASURES:  # "the closest cup to the laptop"

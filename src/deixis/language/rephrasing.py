@@ -1,39 +1,39 @@
 """Rewrites constructions that the chunker misreads into plainer ones that mean the same."""
 
 import re
-from collections.abc import Iterable
 
 from deixis.language import grammar, lexicon
+from deixis.language.rewrites import REWRITES, WORD
+from deixis.language.vocabulary import is_english
 from deixis.language.word_classes import Kind, is_verb, kind_of, lacks_object
 
-
-def _any(words: Iterable[str]) -> str:
-    return f"(?:{'|'.join(sorted(words))})"
-
-
-_WORD = r"[^\W_]+"  # never a quoted one
-_TRAIT = _any(lexicon.COLOURS | lexicon.ADJECTIVES)
-_TRAITS = rf"{_TRAIT}(?: (?:and )?{_TRAIT})*"
 _BUT_NOT = r"(?: ,)?(?: but| and)? (?:not|except(?: for)?)"
-# Each is tried only on a text with its key word, so that an ordinary description compiles none of them.
-_REWRITES = [
-    ("than", r" other than ", " except "),
-    ("apart", r" apart from ", " except "),
-    ("excluding", r" excluding ", " except "),
-    ("not", rf"^not the {_WORD} ({_WORD}) (?:, but |, |but )the ({_WORD}) ones?\b", r"the \2 \1"),
-    ("not", rf"^not the (?:{_WORD} )+(?:, but |, |but )(?=the )", ""),
-    ("whose", rf" whose ({_WORD}) (?:is|are) ({_TRAITS})(?=$| ,| and | on | in )", r" with \2 \1"),
-    ("off", rf" with (?:his|her|their) ({_any(lexicon.CLOTHES)}) off(?=$| ,| on | in )", r" without \1"),
-]
-_EXCEPTION = re.compile(rf"{_BUT_NOT} the ((?:{_WORD} )*?)(ones?|(?<=the ){_WORD}(?= (?:in|on|at|with) ))\b")
+_EXCEPTION = re.compile(rf"{_BUT_NOT} the ((?:{WORD} )*?)(ones?|(?<=the ){WORD}(?= (?:in|on|at|with) ))\b")
 
 
 def rephrased(words: list[str]) -> list[str]:
-    text = " ".join(words)
-    for key, pattern, replacement in _REWRITES:
-        if key in words:
-            text = re.sub(pattern, replacement, text)
-    return _with_a_clause_marked(_EXCEPTION.sub(_as_denial, text).split())
+    text, present = " ".join(words), {*words}
+    for keys, pattern, replacement in REWRITES:
+        if not present.isdisjoint(keys.split()):
+            text = re.sub(pattern, replacement, text).strip().replace("  ", " ")
+    return _with_a_clause_marked(_with_participles(_EXCEPTION.sub(_as_denial, text).split()))
+
+
+def _with_participles(words: list[str]) -> list[str]:
+    """ "Does not smile" becomes "is not smiling", since a bare verb looks like a noun."""
+    words = [*words]
+    for at, word in reversed([*enumerate(words)]):
+        before = " ".join(words[max(at - 3, 0) : at])
+        is_denied = before.endswith(("does not", "who do not", "that do not", "which do not")) and word != "have"
+        is_relative = before.endswith((" who", " that")) and word + "s" in lexicon.TRANSITIVE_VERBS
+        if (is_denied or is_relative) and (participle := _participle_of(word)):
+            words[at - 2 * is_denied : at + 1] = ["is", "not", participle] if is_denied else ["is", participle]
+    return words
+
+
+def _participle_of(verb: str) -> str | None:
+    stems = verb + verb[-1], verb.removesuffix("e"), verb.removesuffix("ie") + "y"
+    return next((stem + "ing" for stem in stems if is_english(stem + "ing")), None)
 
 
 def _as_denial(match: re.Match[str]) -> str:

@@ -53,6 +53,7 @@ _REWRITES = [
     ]
 ]
 _WITHOUT = re.compile(r"\bw ?/ ?o(?:ut)?\b|\bwith out\b")
+_BLACK_AND_WHITE = re.compile(r"\bb ?[&/] ?w\b")
 _FROM_THE_END = re.compile(
     r"(?:(?:^|(?<=the )|(?<=is ))next|\b(second|2nd|third|3rd|fourth|4th))[ -](?:to|from)[ -](?:the )?last\b"
     r"|\bnext[ -]to[ -]last(?= (?:on|from|at)\b)|\bpenultimate\b|\blast but one\b"
@@ -138,7 +139,7 @@ def _split_plain(text: str) -> list[str]:
             text = pattern.sub(replacement, text)
     text = _SPACED_INITIALS.sub(lambda match: match[0].replace(" ", ""), text)
     text = _ABBREVIATION.sub(r"\1 ", _NUMBER_SIGN.sub(" number ", text))
-    text = _WITHOUT.sub("without", text).replace("&", " and ")
+    text = _WITHOUT.sub("without", _BLACK_AND_WHITE.sub("black and white", text)).replace("&", " and ")
     text = _COUNTING.sub("", _FROM_THE_END.sub(lambda match: f"{match[1] or 'second'} last", text))
     text = _NUMBERED.sub(lambda match: list(ORDINAL_VALUES)[int(NUMBERS.get(match[1], match[1])) - 1], text)
     words: list[str] = []

@@ -10,7 +10,13 @@ from deixis.language.ranking import Measure
 SAME = 0.7  # IoU; nothing is its own anchor
 SLIGHT = 1 / 8  # people do not count a thing with less than this share of another's area beside it
 SLOPE = 0.35  # the further offset that "above" or "left of" needs where two boxes lie a whole size apart the other way
-_BY_SIZE = (Measure.BIGGEST, Measure.SMALLEST, Measure.TALLEST, Measure.SHORTEST, Measure.WIDEST)
+_COMPARED_BY = {
+    Relation.BIGGER: Measure.BIGGEST,
+    Relation.SMALLER: Measure.SMALLEST,
+    Relation.TALLER: Measure.TALLEST,
+    Relation.SHORTER: Measure.SHORTEST,
+}
+_BY_SIZE = (*_COMPARED_BY.values(), Measure.WIDEST, Measure.LONGEST, Measure.THINNEST)
 
 
 def _sides(boxes: np.ndarray) -> np.ndarray:
@@ -45,6 +51,9 @@ def relate(relation: Relation, boxes: np.ndarray, anchors: np.ndarray) -> tuple[
             truth = sigmoid(10 * inside - 5)
         case Relation.TOUCHING:
             truth = np.exp(-6 * gap) * (0.3 + 0.7 * np.maximum(inside, share_inside(anchors, boxes).T))
+            closeness = np.ones_like(gap)
+        case _ if relation in _COMPARED_BY:
+            truth = leads(_COMPARED_BY[relation], np.vstack([boxes, anchors]))[len(boxes) :, : len(boxes)].T
             closeness = np.ones_like(gap)
         case _:
             truth = np.ones_like(gap)
@@ -81,11 +90,20 @@ def leads(measure: Measure, boxes: np.ndarray) -> np.ndarray:
         Measure.TALLEST: (np.log(heights), 0.03),
         Measure.SHORTEST: (-np.log(heights), 0.03),
         Measure.WIDEST: (np.log(widths), 0.03),
+        Measure.LONGEST: (np.log(np.hypot(widths, heights)), 0.03),
+        Measure.THINNEST: (-np.log(np.minimum(widths, heights)), 0.03),
         Measure.NEAREST: (boxes[:, 3] + 0.05 * size, 0.02),
         Measure.FARTHEST: (-boxes[:, 3] - 0.05 * size, 0.02),
     }[measure]
     doubt = np.broadcast_to(doubt, len(boxes))
     return sigmoid((value - value[:, None]) / np.minimum(doubt, doubt[:, None]))
+
+
+def lies_towards(measure: Measure, shares: np.ndarray) -> np.ndarray | float:
+    """The chance that a box, as shares of the frame, is on the side that the measure names, if it names one."""
+    across, down = centre(shares).T
+    inwards = {Measure.LEFT: across, Measure.RIGHT: 1 - across, Measure.TOP: down, Measure.BOTTOM: 1 - down}
+    return sigmoid(15 * (0.55 - inwards[measure])) if measure in inwards else 1.0
 
 
 def in_order(measure: Measure, boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

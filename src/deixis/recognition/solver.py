@@ -10,8 +10,8 @@ from deixis.grounding.evidence import converted
 from deixis.grounding.selection import LIKELY
 from deixis.grounding.solution import Objects, Solution, nth
 from deixis.language import Expression
-from deixis.language.queries import SIDES, Query, Relation, query_of
-from deixis.language.ranking import Measure
+from deixis.language.queries import DEFINITE, Query, Relation, query_of
+from deixis.language.ranking import Measure, Ranking
 from deixis.recognition import geometry
 from deixis.recognition.recogniser import Recogniser
 from deixis.verification.verifier import Verifier
@@ -79,27 +79,36 @@ class Solver:
         typical, touches, supports = np.ones(len(fits)), np.ones(len(fits)), {}
         for index, (link, anchor) in enumerate(zip(query.links, anchors, strict=True)):
             is_true, is_named, supports[anchor.query.chunk] = self._linked(boxes, fits, query, anchors, index)
-            if link.relation in SIDES:
+            if link.relation in DEFINITE:
                 fits, typical = fits * is_true, typical * is_named / (is_true + 1e-6)
             elif link.relation == Relation.TOUCHING:
                 touches = touches * (0.02 + 0.98 * is_named)
             else:
                 typical = typical * is_named
+        if query.exclusion:
+            _, _, has_rank = self._ranked(query.exclusion, 1, found, fits)
+            is_on_that_side = query.exclusion.strict or geometry.lies_towards(query.exclusion.measure, found.boxes)
+            fits = fits * (1 - has_rank * is_on_that_side)
         meant, order = fits * typical, None
         truths = [(fits / found.probabilities.clip(min=DOUBTFUL * found.probabilities[0] + TINY)).max()]
         truths += [supports[x.anchor.chunk][0].truth for x in query.links if x.is_spatial and not x.negated]
         if ranking := query.ranking:
-            places = range(ranking.position - 1, ranking.position - 1 + count)
-            # Looks say nothing of the parts and relations, so only the chance of the kind rises.
-            likely = fits * self._with_their_like(found, fits) / (found.probabilities + TINY)
-            counted = _counted(likely, places.stop, SHARPNESS)
-            any_size = ranking.strict & (fits > SURE)  # "the rightmost car" may be a small one
-            meant = counted * geometry.ranked(ranking.measure, places, boxes, counted, self.scene.given_boxes, any_size)
-            meant *= np.maximum(self._prominence(ranking.measure, boxes, fits), any_size)
+            likely, counted, has_rank = self._ranked(ranking, count, found, fits)
+            prominence = np.maximum(self._prominence(ranking.measure, boxes, fits), _counts_at_any_size(ranking, fits))
+            meant = counted * has_rank * prominence
             meant *= nth(likely, ranking.position) ** 0.5
             order = geometry.in_order(ranking.measure, boxes, np.flatnonzero(counted >= 0.5))
             truths.append((nth(likely, ranking.position) / (likely.max() + TINY)) ** 2)  # a fifth needs five
         return Solution(query, found, fits, meant, meant * touches, supports, order=order, truth=float(min(truths)))
+
+    def _ranked(self, ranking: Ranking, count: int, found: Objects, fits: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each object, the chances that it is as described, that it is counted, and that it then has the rank."""
+        places, boxes = range(ranking.position - 1, ranking.position - 1 + count), self._in_proportion(found.boxes)
+        # Looks say nothing of the parts and relations, so only the chance of the kind rises.
+        likely = fits * self._with_their_like(found, fits) / (found.probabilities + TINY)
+        counted, any_size = _counted(likely, places.stop, SHARPNESS), _counts_at_any_size(ranking, fits)
+        has_rank = geometry.ranked(ranking.measure, places, boxes, counted, self.scene.given_boxes, any_size)
+        return likely, counted, has_rank
 
     def _with_their_like(self, found: Objects, fits: np.ndarray) -> np.ndarray:
         """Each object's chance to be of the kind. Whoever counts things also counts those that look like a sure one."""
@@ -135,11 +144,15 @@ class Solver:
             truth = named = is_first[:, None] * (np.arange(len(others)) == chances.argmax())
         else:
             truth, named = geometry.relate(link.relation, boxes, others)
-        if link.relation in SIDES and link.anchor.kind == query.kind:  # a second box of a cup is not left of that cup
+        if (
+            link.relation in DEFINITE and link.anchor.kind == query.kind
+        ):  # a second box of a cup is not left of that cup
             chances = chances * (np.maximum(share_inside(boxes, others), share_inside(others, boxes).T) < NESTED)
         is_true, is_named = (1 - (1 - each * chances).prod(axis=1) for each in (truth, named))
         support = anchors[index], np.argsort(-anchors[index].joint, kind="stable")[(named * chances).argmax(axis=1)]
-        return (1 - is_true, 1 - is_true, support) if link.negated else (is_true, is_named, support)
+        if link.negated:  # all things are somewhat near each other, so there the degree counts
+            is_true = is_named = 1 - (is_named if link.relation == Relation.NEAR else is_true)
+        return is_true, is_named, support
 
     def _as_anchors(self, anchor: Solution) -> tuple[np.ndarray, np.ndarray]:
         """The text says that its anchor is there, so the likeliest one is trusted beyond its own score."""
@@ -156,6 +169,10 @@ class Solver:
 
     def _in_proportion(self, shares: np.ndarray) -> np.ndarray:
         return shares * self.scene.frame / self.scene.frame.max()
+
+
+def _counts_at_any_size(ranking: Ranking, fits: np.ndarray) -> np.ndarray:
+    return ranking.strict & (fits > SURE)  # "the rightmost car" may be a small one
 
 
 def _logits(probabilities: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ import pycrfsuite
 import typer
 
 from deixis.datasets.entities import Caption, read_captions
-from deixis.language.grammar import ARTICLES, ORDINALS
+from deixis.language.grammar import ARTICLES, ORDINAL_VALUES, ORDINALS
 from deixis.language.lexicon import COLOURS
 from deixis.language.tagger import BEGIN, INSIDE, OUTSIDE, features
 from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
@@ -34,7 +34,8 @@ PLACES = (
     "left side", "right side", "top right corner", "bottom left corner", "front row", "background",
 )
 # fmt: on
-QUALIFIERS = (*sorted(ORDINALS), *sorted(COLOURS), "closest", "nearest", "leftmost", "biggest", "partial")
+_COMMON_ORDINALS = sorted(word for word in ORDINALS if ORDINAL_VALUES.get(word, 0) <= 10)
+QUALIFIERS = (*_COMMON_ORDINALS, *sorted(COLOURS), "closest", "nearest", "leftmost", "biggest", "partial")
 # Frames in which the captured word can only be a noun.
 NOUN_FRAMES = re.compile(r"(?:left|right|middle|the|a) (\w+)|(?:the |a )?(\w+) on (?:the )?(?:left|right)")
 
