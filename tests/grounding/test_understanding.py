@@ -64,10 +64,29 @@ def test_position_order_and_size_choose_among_equals(model, cups, overlap, text,
         ("a cup that is not the second from the right", [0, 1, 3]),
         ("every cup that is bigger than the leftmost cup", [2]),
         ("every cup with a cup to the left of it", [1, 2, 3]),
+        ("the cup second closest to the rightmost cup", [1]),
+        ("the two cups closest to the leftmost cup", [1, 2]),
     ],
 )
 def test_exceptions_and_comparisons_leave_exactly_the_rest(model, cups, overlap, text, indices):
     picture, boxes = cups(190, 130, 250, 160)
+    matches = model.find(picture, text, limit=None).matches
+    assert sorted(np.argmax([overlap(match.xyxy, box) for box in boxes]) for match in matches) == indices
+
+
+@pytest.mark.parametrize(
+    ("text", "indices"),
+    [
+        ("the second cup from the left in the bottom row", [4]),
+        ("the rightmost cup in the top row", [2]),
+        ("the cups in the top row", [0, 1, 2]),
+        ("all cups in the left column", [0, 3]),
+    ],
+)
+def test_things_are_counted_within_their_row(model, cups, overlap, text, indices):
+    row, boxes = cups(200, 200, 200)
+    picture = Image.fromarray(np.vstack([np.asarray(row)[120:400]] * 2))
+    boxes = [box + np.array([0, down] * 2) for down in (-120, 160) for box in boxes]
     matches = model.find(picture, text, limit=None).matches
     assert sorted(np.argmax([overlap(match.xyxy, box) for box in boxes]) for match in matches) == indices
 

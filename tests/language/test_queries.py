@@ -8,6 +8,7 @@ def outline(query):
     """The kind, then its rank in angle brackets, then each link in square ones."""
     ranks = [("", query.ranking), ("not ", query.exclusion)]
     words = [query.kind, *(f"<{no}{rank.measure} {rank.position}>" for no, rank in ranks if rank)]
+    words += [f"<{query.row.side} {'column' if query.row.is_column else 'row'}>"] if query.row else []
     words += [f"[{'not ' * link.negated}{link.relation} {outline(link.anchor)}]" for link in query.links]
     return " ".join(words)
 
@@ -99,3 +100,38 @@ def test_one_of_several(text, expected):
 )
 def test_a_denied_rank_is_excluded(text, expected):
     assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("the third donut from the left in the bottom row", "donut <left 3> <bottom row>"),
+        ("back row man on right", "person <right 1> <top row>"),
+        ("the donuts in the middle column", "donut <middle column>"),
+        ("the top shelf", "shelf <top 1>"),
+        ("the lamp above the top shelf", "lamp [above shelf <top 1>]"),
+        ("the car on the right side of the road", "car <right 1>"),
+        ("the car right of the road", "car [right of road]"),
+        ("the bird in the left third of the image", "bird <left 1>"),
+        ("the cup at the right end of the table", "cup <right 1> [touching table]"),
+        ("the cup between the man in red and the lamp", "cup [between person] [between lamp]"),
+        ("the dog under the blanket", "dog [touching blanket]"),
+        ("the man leaning over the table", "person [touching table]"),
+        ("the kite above the water", "kite [above water]"),
+    ],
+)
+def test_rows_and_places(text, expected):
+    assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "position"),
+    [
+        ("the chair closest to the door", 1),
+        ("the second closest chair to the door", 2),
+        ("chair 3rd nearest the door", 3),
+    ],
+)
+def test_an_ordinal_counts_from_the_anchor(text, position):
+    [link] = query_of(parse(text)).links
+    assert (link.relation, link.position) == ("nearest to", position)

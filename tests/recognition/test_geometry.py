@@ -9,7 +9,8 @@ from deixis.boxes import mirrored, surrounds_several
 from deixis.language import parse
 from deixis.language.queries import Relation, query_of
 from deixis.language.ranking import Measure
-from deixis.recognition.geometry import chance_of_position, ranked, relate
+from deixis.language.rows import Row
+from deixis.recognition.geometry import chance_of_position, in_row, ranked, relate
 
 
 def in_a_row(rng, count):
@@ -35,6 +36,18 @@ def test_sure_objects_are_ranked_as_sorting_does_and_a_mirror_swaps_the_sides(se
     assert ranked(Measure.RIGHT, places, mirrored(boxes), np.ones(count), False).argmax() == meant
     left, right = relate(Relation.LEFT, boxes, boxes)[0], relate(Relation.RIGHT, boxes, boxes)[0]
     assert left == pytest.approx(right.T) and np.array_equal(left > 0.5, boxes[:, None, 0] < boxes[:, 0])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_rows_and_columns_of_a_tilted_grid(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.permutation(np.argwhere(np.ones((3, 3))))
+    corners = cells + cells[:, ::-1] * rng.uniform(-0.15, 0.15, 2) + rng.uniform(-0.05, 0.05, (9, 2))
+    boxes, others = np.hstack([corners, corners + 0.9]), 1 - np.eye(9)
+    for axis, sides in enumerate([("left", "middle", "right"), ("top", "middle", "bottom")]):
+        for line, side in enumerate(sides):
+            chances = in_row(Row(Measure(side), axis == 0, range(0)), boxes, others)
+            assert np.array_equal(chances > 0.5, cells[:, axis] == line)
 
 
 def test_a_box_around_a_pair_surrounds_them_but_a_thing_in_front_of_two_small_ones_does_not():

@@ -45,15 +45,15 @@ def select(output: FinderOutput, limit: int | None) -> Selection:
     if solution is None or (expression.plural and limit == 1 and not scene.given_boxes):
         return chosen
     query = solution.query
-    if query.ranking and not expression.plural:  # it singles one out
+    if query.is_ranked and not expression.plural:  # it singles one out
         return chosen._replace(is_answer=np.arange(len(chosen.boxes)) == 0)
-    if not query.is_complete or (query.ranking and not expression.count):
+    if not query.is_complete or (query.is_ranked and not expression.count):
         return chosen
 
-    chances = solution.meant if query.ranking else solution.fits
+    chances = solution.meant if query.is_ranked else solution.fits
     if chances.max() < TRACE and not output.is_there:  # then only the finder can say what comes closest
         return chosen._replace(confidences=chosen.confidences.clip(max=TRACE / 2))
-    if query.parts and not query.ranking and not expression.count:  # a stated number bounds the set already
+    if query.parts and not query.is_ranked and not expression.count:  # a stated number bounds the set already
         # The parts' scores are calibrated for even odds, so a further match must hold them about as well as the best.
         holds = chances / (solution.objects.probabilities + 1e-9)
         chances = chances * (holds / (holds[chances.argmax()] + 1e-9)).clip(max=1) ** STRICTNESS

@@ -93,6 +93,8 @@ class _GraphBuilder:
     def _relate(self, node: Node, gap: range, previous: Node) -> None:
         gap_words = self.words[gap.start : gap.stop]
         is_listed = bool(gap_words) and _COORDINATORS.issuperset(gap_words)
+        if gap_words == ("and",) and not node.is_worn and (first := self._awaits_partner(previous)):
+            previous = first
         if is_listed and previous.parent is not None and previous.is_place == node.is_place:
             shared = self.steps[self.step_into[previous.index]].relation  # "in a hat and a coat"
             self._attach(previous.parent, node, shared)
@@ -104,6 +106,11 @@ class _GraphBuilder:
                 self._add_step(host, host, range(gap.start, end))
                 gap = range(end, gap.stop)
             self._attach(host, node, gap)
+
+    def _awaits_partner(self, previous: Node) -> Node | None:
+        """The woman in "between the woman in red and", although "red" came last."""
+        is_first = sum("between" in (self.words[at] for at in step.relation) for step in self.steps) == 1
+        return next((node for node in previous.lineage() if is_first and "between" in node.relation), None)
 
     def _end_of_denial(self, gap: range, node: Node) -> int | None:
         """In "not smiling on the left" only the smile is denied. "Not sitting on the left" is denied whole."""

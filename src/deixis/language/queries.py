@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from itertools import pairwise
 
 from deixis.errors import DeixisError
 from deixis.language import grammar, lexicon
@@ -14,6 +15,7 @@ from deixis.language.parser import parse
 from deixis.language.parts import Part, PartKind, kind_sought, parts_of
 from deixis.language.plurals import singular_of
 from deixis.language.ranking import Measure, Ranking, exclusion_of, ranking_of
+from deixis.language.rows import Row, row_of
 from deixis.language.words import written
 
 
@@ -60,6 +62,8 @@ DEFINITE = _COMPARISONS | {Relation.LEFT, Relation.RIGHT, Relation.ABOVE, Relati
 """These are true or false of two boxes. The others only make a thing likelier to be meant."""
 _PLACING = lexicon.POSITIONS | lexicon.DISTANCES | lexicon.FRAME_PARTS | lexicon.PARTS | grammar.ORDINALS
 _COMPONENTS = (lexicon.BODY_PARTS | lexicon.COMPONENTS) - {"back", "body", "butt", "hair", "lap", "torso", "trunk"}
+_COVERS = word_set("blanket blankets sheet sheets cover covers quilt duvet comforter towel tarp cloth water snow")
+_REACHING = word_set("looking leaning bending bent reaching peeking peering hunched draped slung")
 _COUNTING = grammar.DETERMINERS - {"no", "neither"} | lexicon.GROUPS - {"number", "numbers"} | {*grammar.NUMBERS, "of"}
 
 
@@ -68,6 +72,8 @@ class Link:
     relation: Relation
     anchor: "Query"
     negated: bool
+    position: int = 1
+    """Of the nearest or the farthest: 2 in "second closest to"."""
 
     @property
     def is_spatial(self) -> bool:
@@ -87,6 +93,7 @@ class Query:
     ranking: Ranking | None
     exclusion: Ranking | None
     """A rank that it must not have."""
+    row: Row | None
     is_complete: bool
     """Whether the fields above decide exactly which objects fit. "The cup near the laptop" needs the finder."""
     is_bare: bool
@@ -96,6 +103,13 @@ class Query:
     def is_plain(self) -> bool:
         """Whether the recogniser can answer alone. "A woman" is bare, but has a part to check."""
         return self.is_bare and not self.parts
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether an order singles the thing out: by its own measure, or by its distance from an anchor."""
+        return bool(self.ranking) or any(
+            x.is_spatial and x.relation not in DEFINITE and not x.negated for x in self.links
+        )
 
     @property
     def denies(self) -> bool:
@@ -121,7 +135,7 @@ class Query:
 
     @property
     def is_spatial(self) -> bool:
-        return bool(self.ranking or self.exclusion) or any(link.is_spatial for link in self.links)
+        return bool(self.ranking or self.exclusion or self.row) or any(link.is_spatial for link in self.links)
 
 
 @lru_cache(2048)
@@ -133,7 +147,8 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
     chunk, words, noun = expression.chunks[index], expression.masked_words, expression.noun(index)
     ranking = ranking_of(expression, index)
     exclusion = None if ranking else exclusion_of(expression, index)  # "the left one, not the right" says it twice
-    ranked = {at for each in (ranking, exclusion) if each for at in each.words}
+    row = row_of(expression, index)
+    ranked = {at for each in (ranking, exclusion, row) if each for at in each.words}
     own, links = {*range(chunk.start, chunk.end)}, []
     for step in (step for step in expression.sub_expressions if step.subject == index):
         other = expression.chunks[step.object]
@@ -143,7 +158,9 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
         if step.object not in visited and expression.noun(step.object) and not expression.is_exception(step):
             relation = _relation(expression, step)
             visited.add(step.object)
-            links.append(Link(relation, _query(expression, step.object, visited), step.negated))
+            links.append(
+                Link(relation, _query(expression, step.object, visited), step.negated, _position(expression, step))
+            )
             said = said if relation == Relation.TOUCHING else set()
         own |= said
     own -= ranked | ({chunk.start} if words[chunk.start] in ("no", "neither") else set())  # the link is what is denied
@@ -155,7 +172,7 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
     is_read = index == expression.subject or alone is not expression
     parts = parts_of(alone) if is_read else ()
     is_settled = all(
-        link.relation == Relation.TOUCHING or (link.relation in DEFINITE and link.anchor.is_complete) for link in links
+        link.relation == Relation.TOUCHING or (link.is_spatial and link.anchor.is_complete) for link in links
     )
     checked = {word for part in parts for word in part.text.split()} | {*noun.split()}
     is_placed = any(words[at] in _PLACING | _SIZES and words[at] not in checked for at in own)
@@ -168,6 +185,7 @@ def _query(expression: Expression, index: int, visited: set[int]) -> Query:
         links=tuple(links),
         ranking=ranking,
         exclusion=exclusion,
+        row=row,
         is_complete=bool(noun) and not is_written and is_settled and not is_placed,
         is_bare=bool(noun)
         and not is_written
@@ -182,6 +200,22 @@ def _is_component(noun: str) -> bool:
     return noun in _COMPONENTS or noun.rpartition(" ")[2] in _COMPONENTS
 
 
+def _position(expression: Expression, step: SubExpression) -> int:
+    """The ordinal may stand before the noun or after it: "the second closest chair to the door"."""
+    words = expression.words[expression.chunks[step.subject].start : expression.chunks[step.object].start]
+    ordinals = (word for word, after in pairwise(words) if after in lexicon.DISTANCES)
+    return next(filter(None, map(grammar.ORDINAL_VALUES.get, ordinals)), 1)
+
+
+def _is_no_height(expression: Expression, step: SubExpression) -> bool:
+    """One who is "under a blanket", "leaning over a table" or "looking over his shoulder" may be at any height."""
+    said = [expression.words[at] for at in step.relation]
+    heads = {expression.words[expression.chunks[index].head] for index in (step.subject, step.object)}
+    is_own = expression.words[expression.chunks[step.object].start] in ("his", "her", "their")
+    is_covered = not _COVERS.isdisjoint(heads) and {"above", "below"}.isdisjoint(said)
+    return is_covered or ("over" in said and (is_own or not _REACHING.isdisjoint(said)))
+
+
 def _relation(expression: Expression, step: SubExpression) -> Relation:
     said, chunk = [expression.words[at] for at in step.relation], expression.chunks[step.subject]
     if said in (["of"], [grammar.POSSESSIVE_MARK]):
@@ -193,4 +227,6 @@ def _relation(expression: Expression, step: SubExpression) -> Relation:
     if "right" in said and said[said.index("right") + 1 :][:1] not in (["of"], ["side"], ["hand"], ["from"], ["to"]):
         said.remove("right")  # "right next to"
     relation = next((relation for relation, words in _WORDS.items() if not words.isdisjoint(said)), Relation.TOUCHING)
+    if relation in (Relation.ABOVE, Relation.BELOW) and _is_no_height(expression, step):
+        return Relation.TOUCHING
     return _CONVERSE.get(relation, relation) if expression.is_reversed(step) else relation

@@ -104,6 +104,14 @@ _FROM_THE_OTHER_END = [
     Rewrite("'s", rf" (?:to|on|at) {_NO_PERSON}({_THING})'s (left|right){_SIDE}(?=$| ,| and )", r" \2 of \1"),
 ]
 
+_SETTINGS = "(?:room|street|road|field|court|kitchen|yard|sky|beach|park|track|stage)"
+_FRAME = rf"(?:the|this) {_any(lexicon.FRAMES)}"
+_PLACES = [
+    Rewrite("side", rf"\b(left|right)(?: hand)? side of (?:the|a) {_SETTINGS}{_END}", r"\1 side"),
+    Rewrite("half third", rf"\b({_any(lexicon.POSITIONS)}) (?:half|third) of {_FRAME}\b", r"\1"),
+    Rewrite("end", r" (?:at|on) the (?:far )?(left|right) end of (?=the |a )", r" on the far \1 on "),
+]
+
 _MORE = r"(?:more|farther|further)"
 _COMPARISONS = [
     Rewrite("than", rf"(?<! is)(?<! are) (?={_any(lexicon.COMPARATIVES)} than )", " that is "),
@@ -118,4 +126,4 @@ _COMPARISONS = [
     Rewrite("dead", r" dead (?=(?:center|centre|middle)\b)", " in the "),
 ]
 
-REWRITES = [*_EXCEPTIONS, *_DENIALS, *_LOOKS, *_CHOICES, *_FROM_THE_OTHER_END, *_COMPARISONS]
+REWRITES = [*_EXCEPTIONS, *_DENIALS, *_LOOKS, *_CHOICES, *_FROM_THE_OTHER_END, *_PLACES, *_COMPARISONS]

@@ -6,10 +6,12 @@ from deixis.boxes import TINY, area, centre, iou, share_inside, sides
 from deixis.grounding.calibration import sigmoid
 from deixis.language.queries import Relation
 from deixis.language.ranking import Measure
+from deixis.language.rows import Row
 
 SAME = 0.7  # IoU; nothing is its own anchor
 SLIGHT = 1 / 8  # people do not count a thing with less than this share of another's area beside it
 SLOPE = 0.35  # the further offset that "above" or "left of" needs where two boxes lie a whole size apart the other way
+ROW_STEP, ROW_TILT = 0.25, 0.3  # the least offset of another row, in heights, and how steep a row may be
 _COMPARED_BY = {
     Relation.BIGGER: Measure.BIGGEST,
     Relation.SMALLER: Measure.SMALLEST,
@@ -104,6 +106,17 @@ def lies_towards(measure: Measure, shares: np.ndarray) -> np.ndarray | float:
     across, down = centre(shares).T
     inwards = {Measure.LEFT: across, Measure.RIGHT: 1 - across, Measure.TOP: down, Measure.BOTTOM: 1 - down}
     return sigmoid(15 * (0.55 - inwards[measure])) if measure in inwards else 1.0
+
+
+def in_row(row: Row, boxes: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """(N,): the chance that each object stands in the row. `counted` (N, N) is from `rivals`."""
+    axis = 0 if row.is_column else 1
+    offsets = (centre(boxes)[:, None] - centre(boxes)) / (_sides(boxes)[:, None] + _sides(boxes))[..., [axis]] * 2
+    before = sigmoid(15 * (offsets[..., axis] - ROW_STEP - ROW_TILT * np.abs(offsets[..., 1 - axis])))
+    is_first, is_last = ((1 - each * counted).prod(axis=1) for each in (before, before.T))
+    if row.side == Measure.MIDDLE:
+        return (1 - is_first) * (1 - is_last)
+    return is_first if row.side in (Measure.TOP, Measure.LEFT) else is_last
 
 
 def in_order(measure: Measure, boxes: np.ndarray, chosen: np.ndarray) -> np.ndarray:

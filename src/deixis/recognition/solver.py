@@ -78,7 +78,7 @@ class Solver:
 
         typical, touches, supports = np.ones(len(fits)), np.ones(len(fits)), {}
         for index, (link, anchor) in enumerate(zip(query.links, anchors, strict=True)):
-            is_true, is_named, supports[anchor.query.chunk] = self._linked(boxes, fits, query, anchors, index)
+            is_true, is_named, supports[anchor.query.chunk] = self._linked(boxes, fits, query, anchors, index, count)
             if link.relation in DEFINITE:
                 fits, typical = fits * is_true, typical * is_named / (is_true + 1e-6)
             elif link.relation == Relation.TOUCHING:
@@ -89,9 +89,12 @@ class Solver:
             _, _, has_rank = self._ranked(query.exclusion, 1, found, fits)
             is_on_that_side = query.exclusion.strict or geometry.lies_towards(query.exclusion.measure, found.boxes)
             fits = fits * (1 - has_rank * is_on_that_side)
-        meant, order = fits * typical, None
         truths = [(fits / found.probabilities.clip(min=DOUBTFUL * found.probabilities[0] + TINY)).max()]
         truths += [supports[x.anchor.chunk][0].truth for x in query.links if x.is_spatial and not x.negated]
+        if query.row:  # after the truth, since an undetected row says nothing against the text
+            others = geometry.rivals(boxes, _counted(found.probabilities, 1, SHARPNESS), self.scene.given_boxes, False)
+            fits = fits * geometry.in_row(query.row, boxes, others).clip(min=UNSEEN)
+        meant, order = fits * typical, None
         if ranking := query.ranking:
             likely, counted, has_rank = self._ranked(ranking, count, found, fits)
             prominence = np.maximum(self._prominence(ranking.measure, boxes, fits), _counts_at_any_size(ranking, fits))
@@ -127,7 +130,7 @@ class Solver:
         return chances + are_alike * (chances.max() - chances)
 
     def _linked(
-        self, boxes: np.ndarray, fits: np.ndarray, query: Query, anchors: list[Solution], index: int
+        self, boxes: np.ndarray, fits: np.ndarray, query: Query, anchors: list[Solution], index: int, count: int
     ) -> tuple[np.ndarray, np.ndarray, tuple[Solution, np.ndarray]]:
         """For each box: that the link is true, that a person would name it, and which anchor it rests on."""
         links, link, (others, chances) = query.links, query.links[index], self._as_anchors(anchors[index])
@@ -139,9 +142,10 @@ class Solver:
             spans = geometry.distances(boxes, others[[chances.argmax()]])[:, 0]
             lead = (spans[:, None] - spans) * (1 if link.relation == Relation.NEAREST else -1)
             is_apart = geometry.relate(Relation.NEAR, boxes, others)[0][:, chances.argmax()]
-            ahead = geometry.rivals(boxes, _counted(fits, 1) * is_apart, self.scene.given_boxes, False)
-            is_first = is_apart * (1 - ahead * sigmoid(100 * lead)).prod(axis=1)
-            truth = named = is_first[:, None] * (np.arange(len(others)) == chances.argmax())
+            last = link.position - 1 + count
+            ahead = geometry.rivals(boxes, _counted(fits, last) * is_apart, self.scene.given_boxes, False)
+            has_rank = geometry.chance_of_position(ahead * sigmoid(100 * lead), last)[:, -count:].sum(axis=1)
+            truth = named = (is_apart * has_rank)[:, None] * (np.arange(len(others)) == chances.argmax())
         else:
             truth, named = geometry.relate(link.relation, boxes, others)
         if (
