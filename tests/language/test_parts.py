@@ -77,6 +77,12 @@ def prompts(text):
         ("all cars but the red one", ["a car", "not a red car"]),
         ("everyone but the child", ["a person", "not a child"]),
         ("not the real cat", ["a cat", "not a real cat"]),
+        ("a car of any colour but red", ["a car", "not a red car"]),
+        ("neither the red nor the blue car", ["a car", "not a red car", "not a blue car"]),
+        ("the hat worn by the man", ["a hat", "a man"]),
+        ("the tv that is off", ["a tv", "a tv turned off"]),
+        ("at least two dogs", ["a dog"]),
+        ("a few of the chairs", ["a chair"]),
         ("the cup that is not left of the spoon", ["a cup"]),
     ],
 )

@@ -39,7 +39,7 @@ OBJECT_PRONOUNS = word_set("it him her them itself himself herself themselves")
 VIEWERS = word_set("us me you viewer")
 ASIDES = word_set("lol sorry oops yes yeah yep ok okay haha please thanks there here also if so because")
 DEGREES = word_set("""
-    very most more less least extreme extremely almost slightly mostly partly partially barely fully
+    very most more less least extreme extremely almost slightly hardly mostly partly partially barely fully
     completely totally directly immediately just only really kinda somewhat too
 """)
 POSSESSIVE_MARK = "'s"

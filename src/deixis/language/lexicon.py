@@ -76,7 +76,7 @@ ADJECTIVES = word_set("""
     bumpy wavy spiky leaky soggy moldy mouldy mossy misty rainy stormy scruffy shabby skimpy baggy frilly lacy silky
     sparkly glittery bulky flimsy sturdy scary expensive cheap massive enormous gigantic oblong hollow steep rough
     loose defective faulty unsafe intact idle available portable foldable inflatable disposable reusable
-    translucent opaque fluorescent reflective rustic wild eyed aged shaven storey longest narrower
+    translucent opaque fluorescent reflective rustic wild unlit uncut unmade eyed aged shaven storey longest narrower
 """)
 # Modifiers that name a thing when nothing follows them: "the orange", "a light", "the adult".
 ALSO_NOUNS = word_set("""

@@ -32,6 +32,8 @@ _NOBODY = r"(?:nobody|no one|noone)"
 _EXCEPTIONS = [
     Rewrite("than apart aside excluding", r" (?:other than|apart from|aside from|excluding) ", " except "),
     Rewrite("but besides", rf"{_EVERY} (?:but|besides) (?!(?:not|no|only|{_PREPOSITION}|{WORD}ing) )", r"\1 except "),
+    Rewrite("but", r"\b(any colou?r) but ", r"\1 except "),
+    Rewrite("neither", rf"^neither the ({_TRAIT}) nor the ({_TRAIT}) ({WORD})$", r"the \3 that is neither \1 nor \2"),
     Rewrite("not", rf"^not the {WORD} ({WORD}) (?:, but |, |but )the ({WORD}) ones?\b", r"the \2 \1"),
     Rewrite("not", rf"^not the (?:{WORD} )+(?:, but |, |but )(?=the )", ""),
     Rewrite("not", rf"^not the ({WORD}) (?=(?:in|on|at|with) )", r"the \1 not "),
@@ -65,13 +67,17 @@ _LOOKS = [
     Rewrite("baby", r"\b(a|the|in|wearing|is) baby (?=(?:blue|pink)\b)", r"\1 light "),
     Rewrite("whose", rf" whose ({WORD}) (?:is|are) ({_TRAITS}){_END}", r" with \2 \1"),
     Rewrite("haired", rf"\b((?:{_HAIR} (?:and )?)+)haired ((?:{_TRAIT} )*{_PERSON})\b(?! 's)", r"\2 with \1hair"),
+    Rewrite("on off", r" ((?:that|which) (?:is|are)) (on|off)$", r" \1 turned \2"),
     Rewrite("haired", rf" (?:who|that) (?:is|are) ({_TRAITS}) haired{_END}", r" with \1 hair"),
 ]
 
 _OUT_OF = r"(?:among|amongst|out of)"
 _CHOICE = rf"the (?:{WORD} )?(?:{WORD}(?:est|most)(?: one)?|{WORD} one)"
-# One of several: "the leftmost of the cups", "of the two dogs, the left one".
+_NUMBER = rf"(?:{_any(grammar.NUMBERS)}|\d+)"
+# Some of several: "the leftmost of the cups", "of the two dogs, the left one", "at least two dogs".
 _CHOICES = [
+    Rewrite("least than", rf"^(?:at least|more than) {_NUMBER} ", "several "),
+    Rewrite("or few", rf"^(?:{_NUMBER} or (?:{_NUMBER}|more)|a few of the) ", "several "),
     Rewrite("of among amongst between", rf"^(?:of|between|{_OUT_OF}) ({_THING}), ({_CHOICE})$", r"\2 of \1"),
     Rewrite("among amongst out", rf"^({_CHOICE}) {_OUT_OF} ", r"\1 of "),
     Rewrite("of", rf"\b((?:left|right|top|bottom|front|upper)most) of (?=the {WORD})", r"\1 one of "),

@@ -20,6 +20,7 @@ _QUANTITIES = lexicon.PORTIONS | lexicon.GROUPS | grammar.QUANTIFIERS | {"some",
 _IN_A_PLACE = PLACE_FILLERS | lexicon.PARTS | lexicon.FRAMES | grammar.POSSESSIVES | {"and", ","}
 _TOWARDS_THE_VIEWER = lexicon.DISTANCES | grammar.word_set("to at from facing toward towards into of near")
 _SAYING = grammar.word_set("says say saying reads read reading spells spelling labeled labelled titled marked")
+_IRREGULAR_PARTICIPLES = grammar.word_set("worn held eaten bitten taken torn broken hidden lit cut bent")
 _VERBS_AFTER_CAN = grammar.word_set("see not be only barely just tell")
 
 
@@ -103,6 +104,8 @@ def _by_meaning(tag: str, in_chunk: bool, before: str, word: str, after: str) ->
     no_noun_follows = kind_after in (None, Kind.FUNCTION, Kind.DETERMINER) or after in ("left", "right")
     if before in lexicon.POSITIONS and is_verb and no_noun_follows:
         return OUTSIDE  # "on the left facing right"
+    if word in _IRREGULAR_PARTICIPLES and after == "by":
+        return OUTSIDE  # "the hat worn by" is not worn out
     if word == "way" and kind_before in NOUN_KINDS and after in PLACE_WORDS | grammar.PREPOSITIONS:
         return OUTSIDE  # "guy way in the back"
     if tag == INSIDE and before in lexicon.PLAIN_PEOPLE and kind not in (Kind.PERSON, Kind.ANIMAL):
