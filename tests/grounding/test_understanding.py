@@ -15,6 +15,7 @@ import deixis
         ("the spoon next to the cup", "spoon"),
         ("the cup next to the spoon", "cup"),
         ("saucer", "saucer"),
+        ("something to stir with", "spoon"),
     ],
 )
 def test_a_relation_returns_its_subject(model, coffee, things, overlap, text, thing):
@@ -135,7 +136,9 @@ def test_unreadable_text_gets_a_message_and_no_box(model, coffee, text):
         model.find(coffee, text)
 
 
-@pytest.mark.parametrize("text", ["a dog", "the man on the left", "laptop", "the blue cup", "the cup on the laptop"])
+@pytest.mark.parametrize(
+    "text", ["a dog", "the man on the left", "laptop", "the blue cup", "the cup on the laptop", "something to sit on"]
+)
 def test_what_is_absent_is_not_there(model, coffee, text):
     answer = model.find(coffee, text)
     assert not answer and answer.matches == () and answer.best is None

@@ -19,6 +19,8 @@ from deixis.language import alternatives
         ("a man in a hat or glasses", "a man in a hat|a man in glasses"),
         ("a man in a red or blue shirt", "a man in a red shirt|a man in a blue shirt"),
         ("person in a helmet, no helmet", "person in a helmet|no helmet"),
+        ("I need something to write with", "a pen|a pencil"),
+        ("find something I can cut with", "a knife|scissors"),
         ("the red and the blue car", "the red car|the blue car"),
         ("person, hard hat, no_helmet", "person|hard hat|no helmet"),
         ("bowl, orange, hot dog, black and white cat", "bowl|orange|hot dog|black and white cat"),
@@ -40,7 +42,12 @@ def test_several_things(text, expected):
         *("man without a hat or a cap", "man in a blue shirt, no glasses", "the man on the left or right"),
         *("blue shirt, black pants", "man, no hat", "ham and cheese sandwich"),
         *("the man, a chef", "on the left, a man", "A man in a hat. He is smiling.", "the cup, not the spoon"),
-        *("the sign that says cats and dogs", "the U.S. flag", "a man with a hat and a bag on his back"),
+        *(
+            "the sign that says cats and dogs",
+            "the U.S. flag",
+            "something to the left",
+            "a man with a hat and a bag on his back",
+        ),
     ],
 )
 def test_one_description_comes_back_as_it_is(text):

@@ -9,6 +9,7 @@ from deixis.language import grammar, lexicon
 from deixis.language.expression import Expression
 from deixis.language.grammar import word_set
 from deixis.language.parser import parse_words
+from deixis.language.purposes import serving
 from deixis.language.word_classes import MODIFIER_KINDS, Kind, kind_of
 from deixis.language.words import read_marked_words, written
 
@@ -38,6 +39,8 @@ def alternatives(text: str) -> tuple[str, ...]:
     Raises `DeixisError` where `parse` does.
     """
     words = read_marked_words(text)
+    if suitable := serving(words):
+        return suitable
     if (plain := _OTHER_SEPARATORS.sub(", ", _AS_WELL.sub("and", text))) != text:
         words = read_marked_words(plain)
     entries = _entries(words[1:] if words[0] in ("either", "both") else words)
