@@ -1,6 +1,7 @@
 """Rewrites constructions that the chunker misreads into plainer ones that mean the same."""
 
 import re
+from functools import cache
 
 from deixis.language import grammar, lexicon
 from deixis.language.rewrites import REWRITES, WORD
@@ -14,9 +15,14 @@ _EXCEPTION = re.compile(rf"{_BUT_NOT} the ((?:{WORD} )*?)(ones?|(?<=the ){WORD}(
 def rephrased(words: list[str]) -> list[str]:
     text, present = " ".join(words), {*words}
     for keys, pattern, replacement in REWRITES:
-        if not present.isdisjoint(keys.split()):
-            text = re.sub(pattern, replacement, text).strip().replace("  ", " ")
+        if not any(map(present.isdisjoint, _choices(keys))):
+            text = " ".join(re.sub(pattern, replacement, text).split())
     return _with_a_clause_marked(_with_participles(_EXCEPTION.sub(_as_denial, text).split()))
+
+
+@cache
+def _choices(keys: str) -> list[list[str]]:
+    return [key.split("|") for key in keys.split()]
 
 
 def _with_participles(words: list[str]) -> list[str]:

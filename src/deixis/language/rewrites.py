@@ -8,7 +8,7 @@ from deixis.language import grammar, lexicon
 
 class Rewrite(NamedTuple):
     keys: str
-    """It is tried only on a text with one of these words, so that an ordinary description compiles no pattern."""
+    """It is tried only on a text with these words, so that ordinary ones compile no pattern. "|" stands for "or"."""
     pattern: str
     replacement: str
 
@@ -30,15 +30,15 @@ _EVERY = r"^((?:all|every|each|any|everything|anything)\b(?: [^\W_]+){0,4}?)"
 _NOBODY = r"(?:nobody|no one|noone)"
 
 _EXCEPTIONS = [
-    Rewrite("than apart aside excluding", r" (?:other than|apart from|aside from|excluding) ", " except "),
-    Rewrite("but besides", rf"{_EVERY} (?:but|besides) (?!(?:not|no|only|{_PREPOSITION}|{WORD}ing) )", r"\1 except "),
+    Rewrite("than|apart|aside|excluding", r" (?:other than|apart from|aside from|excluding) ", " except "),
+    Rewrite("but|besides", rf"{_EVERY} (?:but|besides) (?!(?:not|no|only|{_PREPOSITION}|{WORD}ing) )", r"\1 except "),
     Rewrite("but", r"\b(any colou?r) but ", r"\1 except "),
     Rewrite("neither", rf"^neither the ({_TRAIT}) nor the ({_TRAIT}) ({WORD})$", r"the \3 that is neither \1 nor \2"),
     Rewrite("not", rf"^not the {WORD} ({WORD}) (?:, but |, |but )the ({WORD}) ones?\b", r"the \2 \1"),
     Rewrite("not", rf"^not the (?:{WORD} )+(?:, but |, |but )(?=the )", ""),
     Rewrite("not", rf"^not the ({WORD}) (?=(?:in|on|at|with) )", r"the \1 not "),
-    Rewrite("not", rf"^not the ({_TRAIT}) ({WORD})$", r"the \2 that is not \1"),
-    Rewrite("not", rf"^not the ({_any(lexicon.POSITIONS)}|{WORD}est) ({WORD})$", r"the \2 that is not the \1"),
+    Rewrite("not the", rf"^not the ({_TRAIT}) ({WORD})$", r"the \2 that is not \1"),
+    Rewrite("not the", rf"^not the ({_any(lexicon.POSITIONS)}|{WORD}est) ({WORD})$", r"the \2 that is not the \1"),
     Rewrite("not", rf"^not (?=(?:(?:on|in|at) )?(?:the )?{_any(lexicon.POSITIONS)}$)", "the one not "),
 ]
 _DENIALS = [
@@ -46,18 +46,18 @@ _DENIALS = [
     Rewrite("missing", rf"^missing (?:an? )?({_GARMENT})$", r"no \1"),
     Rewrite("missing", rf"(?: with an?|{_THAT_IS}) missing (?=(?:(?:an?|his|her|their) )?{_GARMENT}\b)", " without "),
     Rewrite("missing", rf" with (?:an? |the |his |her |their )?({_GARMENT}) missing\b", r" without \1"),
-    Rewrite("not", rf"( {_GARMENT}(?: ,| but| and)+) not (?:an? |any )?(?={_GARMENT}\b)", r"\1 no "),
-    Rewrite("nobody no noone", rf" (?:up)?(on|in|at) which {_NOBODY} is ({WORD}ing)\b", r" with no person \2 \1 it"),
+    Rewrite("not ,|but|and", rf"( {_GARMENT}(?: ,| but| and)+) not (?:an? |any )?(?={_GARMENT}\b)", r"\1 no "),
+    Rewrite("nobody|no|noone", rf" (?:up)?(on|in|at) which {_NOBODY} is ({WORD}ing)\b", r" with no person \2 \1 it"),
     Rewrite(
-        "nobody no noone",
+        "nobody|no|noone",
         rf"(?: that| which| where)? {_NOBODY} is ({WORD}ing(?: {_PREPOSITION})?)(?: it)?(?=$| ,)",
         r" with no person \1 it",
     ),
-    Rewrite("nobody no noone", rf" with {_NOBODY} ", " with no person "),
+    Rewrite("nobody|no|noone", rf" with {_NOBODY} ", " with no person "),
 ]
 _SHADES = """
     sky blue, royal blue, powder blue, electric blue, midnight blue, hot pink, forest green, mint green, army green,
-    sage green, emerald green, jet black, pitch black, snow white, cherry red, blood red, brick red,
+    sage green, emerald green, jet black, pitch black, cherry red, blood red, brick red,
     ruby red, mustard yellow, lemon yellow, charcoal gray, charcoal grey
 """
 _SHADE_NAMES = [each.split() for each in _SHADES.split(",")]
@@ -67,7 +67,7 @@ _LOOKS = [
     Rewrite("baby", r"\b(a|the|in|wearing|is) baby (?=(?:blue|pink)\b)", r"\1 light "),
     Rewrite("whose", rf" whose ({WORD}) (?:is|are) ({_TRAITS}){_END}", r" with \2 \1"),
     Rewrite("haired", rf"\b((?:{_HAIR} (?:and )?)+)haired ((?:{_TRAIT} )*{_PERSON})\b(?! 's)", r"\2 with \1hair"),
-    Rewrite("on off", r" ((?:that|which) (?:is|are)) (on|off)$", r" \1 turned \2"),
+    Rewrite("on|off that|which", r" ((?:that|which) (?:is|are)) (on|off)$", r" \1 turned \2"),
     Rewrite("haired", rf" (?:who|that) (?:is|are) ({_TRAITS}) haired{_END}", r" with \1 hair"),
 ]
 
@@ -76,10 +76,10 @@ _CHOICE = rf"the (?:{WORD} )?(?:{WORD}(?:est|most)(?: one)?|{WORD} one)"
 _NUMBER = rf"(?:{_any(grammar.NUMBERS)}|\d+)"
 # Some of several: "the leftmost of the cups", "of the two dogs, the left one", "at least two dogs".
 _CHOICES = [
-    Rewrite("least than", rf"^(?:at least|more than) {_NUMBER} ", "several "),
-    Rewrite("or few", rf"^(?:{_NUMBER} or (?:{_NUMBER}|more)|a few of the) ", "several "),
-    Rewrite("of among amongst between", rf"^(?:of|between|{_OUT_OF}) ({_THING}), ({_CHOICE})$", r"\2 of \1"),
-    Rewrite("among amongst out", rf"^({_CHOICE}) {_OUT_OF} ", r"\1 of "),
+    Rewrite("least|than", rf"^(?:at least|more than) {_NUMBER} ", "several "),
+    Rewrite("or|few", rf"^(?:{_NUMBER} or (?:{_NUMBER}|more)|a few of the) ", "several "),
+    Rewrite(", of|among|amongst|between", rf"^(?:of|between|{_OUT_OF}) ({_THING}), ({_CHOICE})$", r"\2 of \1"),
+    Rewrite("among|amongst|out", rf"^({_CHOICE}) {_OUT_OF} ", r"\1 of "),
     Rewrite("of", rf"\b((?:left|right|top|bottom|front|upper)most) of (?=the {WORD})", r"\1 one of "),
     Rewrite("of", rf"^((?:the )?(?:left|right|middle|top|bottom)) of (?=the {_any(grammar.NUMBERS)}\b)", r"\1 one of "),
 ]
@@ -92,7 +92,7 @@ _CONVERSES = {
     "front": (r"in front of (?:it|him|her|them)", "behind"),
     "above": (r"above (?:it|him|her|them)", "below"),
     "below": (r"below (?:it|him|her|them)", "above"),
-    "next beside near": (r"(?:next to|beside|near) (?:it|him|her|them)", "next to"),
+    "next|beside|near": (r"(?:next to|beside|near) (?:it|him|her|them)", "next to"),
 }
 _HAS = r" (?:with|(?:that|which|who) (?:has|have))"
 _APART = rf"(?!no |its |his |her |(?:{_THING})?{_any(lexicon.BODY_PARTS)} )"  # not "with hands behind him"
@@ -101,20 +101,22 @@ _NO_PERSON = rf"(?!{_THING}{_PERSON} 's)"
 # A relation that is told from its other end: "the chair with a cat to the left of it" is right of a cat.
 _FROM_THE_OTHER_END = [
     *(
-        Rewrite(keys, rf"{_HAS} {_OTHER}(?:{said})(?=$| ,)", rf" {converse} \1")
+        Rewrite(f"{keys} it|its|him|her|them", rf"{_HAS} {_OTHER}(?:{said})(?=$| ,)", rf" {converse} \1")
         for keys, (said, converse) in _CONVERSES.items()
     ),
-    Rewrite("left", rf" (?:that|which) ({_THING})is (?:to the |on the )?left of$", r" right of \1"),
-    Rewrite("right", rf" (?:that|which) ({_THING})is (?:to the |on the )?right of$", r" left of \1"),
+    Rewrite("left is that|which", rf" (?:that|which) ({_THING})is (?:to the |on the )?left of$", r" right of \1"),
+    Rewrite("right is that|which", rf" (?:that|which) ({_THING})is (?:to the |on the )?right of$", r" left of \1"),
     # A person's left depends on the way they face, which the finder judges better than a rule.
-    Rewrite("'s", rf" (?:to|on|at) {_NO_PERSON}({_THING})'s (left|right){_SIDE}(?=$| ,| and )", r" \2 of \1"),
+    Rewrite(
+        "'s left|right", rf" (?:to|on|at) {_NO_PERSON}({_THING})'s (left|right){_SIDE}(?=$| ,| and )", r" \2 of \1"
+    ),
 ]
 
 _SETTINGS = "(?:room|street|road|field|court|kitchen|yard|sky|beach|park|track|stage)"
 _FRAME = rf"(?:the|this) {_any(lexicon.FRAMES)}"
 _PLACES = [
-    Rewrite("side", rf"\b(left|right)(?: hand)? side of (?:the|a) {_SETTINGS}{_END}", r"\1 side"),
-    Rewrite("half third", rf"\b({_any(lexicon.POSITIONS)}) (?:half|third) of {_FRAME}\b", r"\1"),
+    Rewrite("side of", rf"\b(left|right)(?: hand)? side of (?:the|a) {_SETTINGS}{_END}", r"\1 side"),
+    Rewrite("half|third of", rf"\b({_any(lexicon.POSITIONS)}) (?:half|third) of {_FRAME}\b", r"\1"),
     Rewrite("end", r" (?:at|on) the (?:far )?(left|right) end of (?=the |a )", r" on the far \1 on "),
 ]
 
