@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import deixis
+from deixis.boxes import enclosing
 
 
 @pytest.mark.parametrize(
@@ -71,8 +72,10 @@ def test_position_order_and_size_choose_among_equals(model, cups, overlap, text,
 )
 def test_exceptions_and_comparisons_leave_exactly_the_rest(model, cups, overlap, text, indices):
     picture, boxes = cups(190, 130, 250, 160)
-    matches = model.find(picture, text, limit=None).matches
+    matches = model.find(scene := model.see(picture), text, limit=None).matches
     assert sorted(np.argmax([overlap(match.xyxy, box) for box in boxes]) for match in matches) == indices
+    if (answer := model.find(scene, text)).trace.expression.plural:
+        assert overlap(answer.best.xyxy, enclosing(np.array(boxes)[indices])) > 0.75
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deixis.boxes import iou, is_nested, nms, surrounds_several
+from deixis.boxes import enclosing, iou, is_nested, nms, surrounds_several
 from deixis.grounding.inference import FinderOutput
 from deixis.grounding.solution import Solution
 from deixis.vision.scene import Scene
@@ -40,9 +40,9 @@ class Selection(NamedTuple):
 def select(output: FinderOutput, limit: int | None) -> Selection:
     candidates, solution = output.candidates, output.candidates.solution
     expression, scene = candidates.encoded.expression, candidates.scene
-    presence = output.presence
-    chosen = _of_nodes(output, presence, is_together=expression.plural and limit == 1 and not scene.given_boxes)
-    if solution is None or (expression.plural and limit == 1 and not scene.given_boxes):
+    presence, is_together = output.presence, expression.plural and limit == 1 and not scene.given_boxes
+    chosen = _of_nodes(output, presence, is_together)
+    if solution is None or (is_together and not (solution.query.is_exact and solution.weakest_kind() >= LIKELY)):
         return chosen
     query = solution.query
     if query.is_ranked and not expression.plural:  # it singles one out
@@ -66,7 +66,7 @@ def select(output: FinderOutput, limit: int | None) -> Selection:
     elif not query.is_plain:
         objects = objects._replace(confidences=objects.confidences * min(presence / objects.confidences[0], 1))
     if expression.plural:
-        return objects
+        return _as_a_group(objects) if is_together else objects
     if query.is_plain:
         return _with_favourite_first(objects, output)
     others = objects.at(np.flatnonzero(iou(objects.boxes, chosen.boxes[:1])[:, 0] < SAME_INSTANCE))
@@ -88,6 +88,14 @@ def of_objects(solution: Solution, chances: np.ndarray, scene: Scene, count: int
     order = np.argsort(-chances, kind="stable")
     is_answer[order[count or len(order) :]] = False
     return Selection(objects.boxes, objects.regions, np.zeros(len(order), bool), chances, is_answer).at(order)
+
+
+def _as_a_group(objects: Selection) -> Selection:
+    """One box around the answers."""
+    members = objects.at(np.flatnonzero(objects.is_answer))
+    box, is_group = enclosing(members.boxes), len(members.boxes) > 1
+    confidence = members.confidences.mean(keepdims=True)
+    return Selection(box[None], members.regions[:1], np.array([is_group]), confidence, np.array([True]))
 
 
 def _with_favourite_first(objects: Selection, output: FinderOutput) -> Selection:
