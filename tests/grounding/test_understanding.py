@@ -100,6 +100,8 @@ def test_things_are_counted_within_their_row(model, cups, overlap, text, indices
     [
         ("the brown-haired woman", True),
         ("the black-haired woman", False),
+        ("female", True),
+        ("male", False),
         ("a woman wearing a hat or an orange suit", True),
         ("a woman who doesn't wear a hat", True),
     ],

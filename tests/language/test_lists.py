@@ -42,12 +42,8 @@ def test_several_things(text, expected):
         *("man without a hat or a cap", "man in a blue shirt, no glasses", "the man on the left or right"),
         *("blue shirt, black pants", "man, no hat", "ham and cheese sandwich"),
         *("the man, a chef", "on the left, a man", "A man in a hat. He is smiling.", "the cup, not the spoon"),
-        *(
-            "the sign that says cats and dogs",
-            "the U.S. flag",
-            "something to the left",
-            "a man with a hat and a bag on his back",
-        ),
+        *("the sign that says cats and dogs", "the U.S. flag", "a man with a hat and a bag on his back"),
+        *("bat_(animal)", "something to the left"),
     ],
 )
 def test_one_description_comes_back_as_it_is(text):

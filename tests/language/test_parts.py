@@ -83,6 +83,13 @@ def prompts(text):
         ("the tv that is off", ["a tv", "a tv turned off"]),
         ("at least two dogs", ["a dog"]),
         ("a few of the chairs", ["a chair"]),
+        ("traffic_light_red", ["a traffic light", "a red traffic light"]),
+        ("NO-Hardhat", ["a person", "not a person wearing a hardhat"]),
+        ("female", ["a person", "a female"]),
+        ("mouse (computer)", ["a computer mouse"]),
+        ("orange_(fruit)", ["an orange"]),
+        ("old man (hat)", ["a person", "a man", "an old person", "a person wearing a hat"]),
+        ("apple (ripe)", ["an apple", "a ripe apple"]),
         ("the cup that is not left of the spoon", ["a cup"]),
     ],
 )

@@ -26,6 +26,8 @@ def head_of(chunk: Sequence[str]) -> int:
             continue
         if word == "number" and first < at < last and _is_plain_noun(chunk[at - 1]):
             continue  # "player number 12"
+        if _ends_compound(chunk, at) and word != "top":
+            return at  # "traffic light red", but not "table top right"
         if word in ("one", "ones") or (kind_of(word) in NOUN_KINDS and word not in lexicon.FRAME_PARTS - {"column"}):
             return last if chunk[last] == "orange" and kind_of(word) == Kind.OTHER else at
     return next((at for at in backwards if chunk[at] == "orange"), last)

@@ -47,8 +47,10 @@ _MASS_NOUNS |= word_set("wood brick stone cardboard wool rubber marble porcelain
 AGES_AND_SEXES = {
     word: name
     for name, words in {
-        "man": "man guy dude gentleman male father dad groom grandpa",
-        "woman": "woman lady gal chick female mother mom bride grandma",
+        "man": "man guy dude gentleman father dad groom grandpa",
+        "woman": "woman lady gal chick mother mom bride grandma",
+        "male": "male",
+        "female": "female",
         "boy": "boy son",
         "girl": "girl daughter",
         "child": "child kid toddler",
@@ -169,7 +171,7 @@ def _noun(expression: Expression, chunk: int) -> str:
 def _bare_kind(expression: Expression, noun: str) -> str:
     """All people are contrasted with "a person", so that a part says nothing of age or sex."""
     if noun:
-        return "person" if kind_of(noun.split()[-1]) == Kind.PERSON else noun
+        return "person" if kind_of(noun.split()[-1]) == Kind.PERSON or noun in AGES_AND_SEXES else noun
     kinds = [kind_of(word) for word in expression.words]
     return "person" if Kind.CLOTHING in kinds or kinds[0] == Kind.PARTICIPLE else "object"
 
@@ -267,7 +269,7 @@ def _split_at_denial(expression: Expression, step: SubExpression) -> tuple[list[
 def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, kind: str, negated: bool) -> Part:
     """What the subject wears, holds or acts on is judged with it. A landmark only has to be there."""
     phrase, bare = with_article(f"{listed(modifiers)} {noun}".strip()), with_article(kind)
-    is_garment = kind_of(noun.split()[-1]) == Kind.CLOTHING or noun == "top"
+    is_garment = noun.split()[-1] in lexicon.CLOTHES | lexicon.SAFETY_GEAR or noun == "top"
     is_headwear = singular_of(noun.split()[-1]) in _HEADWEAR and not {"wearing", "wears", "in"}.isdisjoint(relation)
     if is_garment and kind == "person" and _WEARING.issuperset(relation):
         relation = ["wearing"]

@@ -8,8 +8,9 @@ import re
 from functools import cache
 
 from deixis.language import lexicon
+from deixis.language.grammar import word_set
 from deixis.language.vocabulary import is_english
-from deixis.language.word_classes import Kind, kind_of
+from deixis.language.word_classes import NOUN_KINDS, Kind, kind_of
 
 _VARIANTS = {
     "left": "lft lef leftt letf lefy elft lefft",
@@ -57,6 +58,9 @@ _VARIANTS = {
     "umbrella": "umbrela umberella umb unbrella umbrealla",
     "skier": "skiier",
     "skis": "skiis",
+    "dining table": "diningtable",
+    "potted plant": "pottedplant",
+    "tv monitor": "tvmonitor",
     "man 's": "mans",
     "woman 's": "womans",
     "lady 's": "ladys",
@@ -84,6 +88,8 @@ _CORRECTED = {variant: tuple(word.split()) for word, variants in _VARIANTS.items
 _RUN_TOGETHER = re.compile(r"(left|right|bottom|middle)(.{3,})|(.{3,})(left|right|bottom|middle)")
 _DENIED = re.compile(r"(non|no)(.{3,})")
 _CAMEL_CASE = re.compile(r"(?<![^\W_])[A-Za-z]*(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})[A-Za-z]*")
+_GLOSSED = re.compile(r"(\w+(?: \w+){0,2}) ?\((\w+)\)")
+_GENERAL = word_set("animal fruit food vegetable clothing tool vehicle equipment container instrument weapon furniture")
 _HUMP = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -98,6 +104,15 @@ def split_camel_case(text: str) -> str:
         return " ".join(humps) if is_compound else match[0]
 
     return _CAMEL_CASE.sub(split, text)
+
+
+def without_gloss(text: str) -> str:
+    """Class lists tell a word's senses apart in brackets: "mouse (computer)" is a computer mouse, not two things."""
+    match = _GLOSSED.fullmatch(text)
+    if match and match[2].lower() in _GENERAL:
+        return match[1]
+    is_compound = match and " " not in match[1] and all(kind_of(each.lower()) in NOUN_KINDS for each in match.groups())
+    return f"{match[2]} {match[1]}" if match and is_compound else text
 
 
 def correct(word: str) -> tuple[str, ...]:

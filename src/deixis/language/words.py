@@ -10,7 +10,7 @@ from deixis.errors import DeixisError
 from deixis.language.grammar import FUNCTION_WORDS, NUMBERS, ORDINAL_VALUES, QUOTE, VIEWERS
 from deixis.language.identification import NotEnglishError, foreign_language
 from deixis.language.quoting import pieces_of
-from deixis.language.spelling import correct, split_camel_case
+from deixis.language.spelling import correct, split_camel_case, without_gloss
 from deixis.language.wrappers import unwrap
 
 MAX_WORDS = 200
@@ -80,7 +80,7 @@ def read_marked_words(text: str) -> list[str]:
 
 @lru_cache(256)  # `alternatives` and `parse` read the same text in turn
 def _marked_words(text: str) -> tuple[str, ...]:
-    tidy = _tidy(text)
+    tidy = without_gloss(_tidy(text))
     _check_readable(text, _plain(tidy))
     pieces = pieces_of(tidy)
     words = _unwrapped(text, pieces)

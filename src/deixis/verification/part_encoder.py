@@ -24,6 +24,8 @@ VOCABULARY = (
 RIVALS = {
     "a man": ("a woman", "a girl", "a boy", "a baby"),
     "a woman": ("a man", "a boy", "a girl", "a baby"),
+    "a male": ("a woman", "a girl"),
+    "a female": ("a man", "a boy"),
     "a boy": ("a girl", "a man", "a woman"),
     "a girl": ("a boy", "a man"),
     "a child": ("a man", "a woman"),
