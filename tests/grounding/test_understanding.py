@@ -63,6 +63,7 @@ def test_position_order_and_size_choose_among_equals(model, cups, overlap, text,
     [
         ("every cup except the leftmost", [1, 2, 3]),
         ("all the cups but the biggest one", [0, 1, 3]),
+        ("all the cups except the two on the left", [2, 3]),
         ("a cup that is not the second from the right", [0, 1, 3]),
         ("every cup that is bigger than the leftmost cup", [2]),
         ("every cup with a cup to the left of it", [1, 2, 3]),

@@ -94,6 +94,7 @@ def test_one_of_several(text, expected):
         ("all the chairs except the one on the left", "chair <not left 1>"),
         ("all the dogs but the biggest dog", "dog <not biggest 1>"),
         ("every cup except the second from the left", "cup <not left 2>"),
+        ("all dogs except the brown one on the left", "dog"),
         ("the left dog, not the right one", "dog <left 1>"),
         ("bus almost not in pic far right", "bus <right 1>"),
     ],

@@ -138,7 +138,8 @@ def _placed(gap: Sequence[str], previous: Node) -> Node:
     for node in previous.lineage():
         is_landmark = (node.is_alive or not node.relation.isdisjoint(_LANDMARKS)) and not node.is_attribute
         is_counted = gap[-1] == "from" and not grammar.ORDINALS.isdisjoint(node.words)
-        if node.parent is None or is_counted or (is_landmark and node.words[0] not in ("a", "an")):
+        is_excepted = "except" in node.relation  # the place in "except the brown one on the left" is not the subject's
+        if node.parent is None or is_counted or is_excepted or (is_landmark and node.words[0] not in ("a", "an")):
             return node
     return previous
 

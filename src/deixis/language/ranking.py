@@ -40,6 +40,8 @@ class Ranking:
     """An ordinal or a superlative ("far left" is one), as against "on the left", "the middle one" or "bigger"."""
     words: tuple[int, ...]
     """The indices of the words that say it."""
+    count: int = 1
+    """How many places an exclusion covers: 2 in "except the two on the left"."""
 
 
 _MEASURES = {
@@ -102,15 +104,18 @@ def ranking_of(expression: Expression, chunk: int) -> Ranking | None:
 
 def exclusion_of(expression: Expression, chunk: int) -> Ranking | None:
     """The rank that a thing must not have: "every cup except the smallest", "the man who is not on the right"."""
-    ranking = _chosen(expression.masked_words, [[*_denied(expression, chunk)]])
-    is_plain = ranking and (ranking.strict or ranking.measure in _PLACES - {Measure.NEAREST, Measure.FARTHEST})
-    return ranking if is_plain else None
+    words, denied = expression.masked_words, _denied(expression, chunk)
+    if (ranking := _chosen(words, [[*denied]])) is None:
+        return None
+    count = max(grammar.NUMBERS.get(words[at], 1) for at in denied)
+    is_plain = ranking.strict or ranking.measure in _PLACES - {Measure.NEAREST, Measure.FARTHEST}
+    return replace(ranking, count=count, strict=ranking.strict or count > 1) if is_plain else None
 
 
 def _denied(expression: Expression, chunk: int) -> range:
     """The last words, from a negation on, if they do nothing but rank."""
     words, noun = expression.masked_words, expression.noun(chunk).split()
-    allowed = _VOCABULARY | grammar.NEGATIONS | {"for", *noun, *map(singular_of, noun)}
+    allowed = _VOCABULARY | grammar.NEGATIONS | {"for", "ones", *grammar.NUMBERS, *noun, *map(singular_of, noun)}
     own = (step for step in expression.sub_expressions if step.subject == chunk and step.negated)
     for start in (at for step in own for at in step.relation[:1]):
         is_unseen = not _VIEWERS.isdisjoint(takewhile(lambda word: word not in _MEASURES, words[start:]))

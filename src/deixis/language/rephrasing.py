@@ -6,7 +6,7 @@ from functools import cache
 from deixis.language import grammar, lexicon
 from deixis.language.rewrites import REWRITES, WORD
 from deixis.language.vocabulary import is_english
-from deixis.language.word_classes import Kind, is_verb, kind_of, lacks_object
+from deixis.language.word_classes import NOUN_KINDS, Kind, is_verb, kind_of, lacks_object
 
 _BUT_NOT = r"(?: ,)?(?: but| and)? (?:not|except(?: for)?)"
 _EXCEPTION = re.compile(rf"{_BUT_NOT} the ((?:{WORD} )*?)(ones?|(?<=the ){WORD}(?= (?:in|on|at|with) ))\b")
@@ -31,7 +31,8 @@ def _with_participles(words: list[str]) -> list[str]:
     for at, word in reversed([*enumerate(words)]):
         before = " ".join(words[max(at - 3, 0) : at])
         is_denied = before.endswith(("does not", "who do not", "that do not", "which do not")) and word != "have"
-        is_relative = before.endswith((" who", " that")) and word + "s" in lexicon.TRANSITIVE_VERBS
+        is_relative = before.endswith((" who", " that")) and kind_of(words[at - 2]) in NOUN_KINDS  # not "on that ride"
+        is_relative = is_relative and word + "s" in lexicon.TRANSITIVE_VERBS
         if (is_denied or is_relative) and (participle := _participle_of(word)):
             words[at - 2 * is_denied : at + 1] = ["is", "not", participle] if is_denied else ["is", participle]
     return words

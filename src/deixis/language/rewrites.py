@@ -31,7 +31,9 @@ _NOBODY = r"(?:nobody|no one|noone)"
 
 _EXCEPTIONS = [
     Rewrite("than|apart|aside|excluding", r" (?:other than|apart from|aside from|excluding) ", " except "),
-    Rewrite("but|besides", rf"{_EVERY} (?:but|besides) (?!(?:not|no|only|{_PREPOSITION}|{WORD}ing) )", r"\1 except "),
+    Rewrite(
+        "but|besides", rf"{_EVERY} (?:but|besides) (?!(?:not|no|only|one|{_PREPOSITION}|{WORD}ing) )", r"\1 except "
+    ),
     Rewrite("but", r"\b(any colou?r) but ", r"\1 except "),
     Rewrite("neither", rf"^neither the ({_TRAIT}) nor the ({_TRAIT}) ({WORD})$", r"the \3 that is neither \1 nor \2"),
     Rewrite("not", rf"^not the {WORD} ({WORD}) (?:, but |, |but )the ({WORD}) ones?\b", r"the \2 \1"),

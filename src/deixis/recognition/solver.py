@@ -86,7 +86,7 @@ class Solver:
             else:
                 typical = typical * is_named
         if query.exclusion:
-            _, _, has_rank = self._ranked(query.exclusion, 1, found, fits)
+            _, _, has_rank = self._ranked(query.exclusion, query.exclusion.count, found, fits)
             is_on_that_side = query.exclusion.strict or geometry.lies_towards(query.exclusion.measure, found.boxes)
             fits = fits * (1 - has_rank * is_on_that_side)
         truths = [(fits / found.probabilities.clip(min=DOUBTFUL * found.probabilities[0] + TINY)).max()]
@@ -148,9 +148,8 @@ class Solver:
             truth = named = (is_apart * has_rank)[:, None] * (np.arange(len(others)) == chances.argmax())
         else:
             truth, named = geometry.relate(link.relation, boxes, others)
-        if (
-            link.relation in DEFINITE and link.anchor.kind == query.kind
-        ):  # a second box of a cup is not left of that cup
+        if link.relation in DEFINITE and link.anchor.kind == query.kind:
+            # A second box of a cup is not left of that cup.
             chances = chances * (np.maximum(share_inside(boxes, others), share_inside(others, boxes).T) < NESTED)
         is_true, is_named = (1 - (1 - each * chances).prod(axis=1) for each in (truth, named))
         support = anchors[index], np.argsort(-anchors[index].joint, kind="stable")[(named * chances).argmax(axis=1)]
