@@ -90,7 +90,14 @@ def test_a_captions_phrases_and_what_is_looked_for():
     phrases = noun_phrases("A man in a red shirt holds a glass of water on the left.")
     assert [each.written() for each in phrases] == ["a man", "a red shirt", "a glass of water"]
     assert [" ".join(each.description()) for each in phrases[:2]] == ["a man in a red shirt", "a red shirt"]
-    assert within(on_its_own("A Red Shirt"), "A man in a red shirt holds a glass of water on the left.") == phrases[1]
+    assert within("A Red Shirt", "A man in a red shirt holds a glass of water on the left.") == phrases[1]
+
+
+@pytest.mark.parametrize("phrase", ["a red-haired boy", "a hatless man", "a sky blue kite"])
+def test_a_phrase_that_the_parser_rewrites_is_found_in_its_caption(phrase):
+    caption = f"A dog runs to {phrase}."
+    assert within(phrase, caption) == noun_phrases(caption)[1]
+    assert within(phrase, caption).written() == phrase.replace("-", " ")
 
 
 def test_lexical_features_ignore_the_order_of_a_pair():

@@ -29,7 +29,15 @@ def parse(text: str) -> Expression:
 
 def parse_words(text: str, marked: list[str]) -> Expression:
     """Parses what `read_marked_words` gave, or a part of it."""
-    marked = spell_out_denials(rephrased(marked))
+    return _parsed(text, spell_out_denials(rephrased(marked)))
+
+
+def parse_as_written(text: str) -> Expression:
+    """With no word moved or replaced by a plainer one, for finding a phrase within its caption."""
+    return _parsed(text, read_marked_words(text))
+
+
+def _parsed(text: str, marked: list[str]) -> Expression:
     words = masked(marked)
     spans = _with_a_subject(words, find_spans(words))
     chunks = tuple(_chunk(words, spans, index) for index in range(len(spans)))

@@ -23,7 +23,7 @@ def read_pair(first: str, second: str, context: Sequence[str] | None) -> list[In
     if context is not None:
         if not isinstance(context, tuple | list) or len(context) != 2:
             raise DeixisError("context is not two captions; give the caption of each phrase, or leave it out.")
-        phrases = [within(*each) for each in zip(phrases, context, strict=True)]
+        phrases = [within(*each) for each in zip((first, second), context, strict=True)]
     return [InputPhrase(phrases[0], first, 0), InputPhrase(phrases[1], second, 1)]
 
 

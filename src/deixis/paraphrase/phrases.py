@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from deixis.errors import DeixisError
 from deixis.language import Expression, grammar, lexicon, parse
+from deixis.language.parser import parse_as_written
 from deixis.language.spans import Span, find_spans
 from deixis.language.words import read_words
 
@@ -60,7 +61,10 @@ class Phrase:
 
 
 def on_its_own(text: str) -> Phrase:
-    expression = parse(text)
+    return _subject_of(parse(text))
+
+
+def _subject_of(expression: Expression) -> Phrase:
     words, head = expression.words, expression.chunks[expression.subject].head
     # Terse text sets a person's clothes beside them ("guy blue shirt"); other adjacent chunks are one name.
     gaps = JOINING | {("and",)} | (set() if words[head] in BEINGS else {()})
@@ -68,10 +72,10 @@ def on_its_own(text: str) -> Phrase:
     return Phrase(words, *next(span for span in _joined(words, spans, gaps) if head < span[1]), expression)
 
 
-def within(phrase: Phrase, caption: str, near: int = 0) -> Phrase:
+def within(text: str, caption: str, near: int = 0) -> Phrase:
     """The phrase in its caption. Of several places, it takes the nearest to word number `near`."""
-    words, length = read_words(caption), len(phrase.words)
-    places = [at for at in range(len(words)) if words[at : at + length] == phrase.words]
+    phrase, words = _subject_of(parse_as_written(text)), read_words(caption)
+    places = [at for at in range(len(words)) if words[at : at + len(phrase.words)] == phrase.words]
     if not places:
         raise DeixisError(
             f"the phrase {' '.join(phrase.words)!r} is not in its caption; copy its words from the caption, "
@@ -83,7 +87,7 @@ def within(phrase: Phrase, caption: str, near: int = 0) -> Phrase:
 
 def noun_phrases(caption: str) -> list[Phrase]:
     """The things that a caption names. A place in the frame, such as "the left", is not one."""
-    expression = parse(caption)
+    expression = parse_as_written(caption)
     spans = [(chunk.start, chunk.end) for chunk in expression.chunks if not chunk.is_place]
     return [Phrase(expression.words, *span, in_caption=True) for span in _joined(expression.words, spans, JOINING)]
 

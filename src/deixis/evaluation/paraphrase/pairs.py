@@ -99,11 +99,10 @@ def _score_photo(model: Model, mentions: Sequence[Example], scene: Scene | None)
 
 def phrase_of(mention: Example, in_caption: bool) -> Phrase:
     """A mention that the parser refuses, such as a bare number, stays in the pairs as "something"."""
-    phrase = _on_its_own(mention.text)
     if in_caption and mention.caption and mention.span:
         with suppress(DeixisError):
-            return within(phrase, mention.caption, near=mention.span[0])
-    return phrase
+            return within(mention.text, mention.caption, near=mention.span[0])
+    return _on_its_own(mention.text)
 
 
 def scenes_of(model: Model, photos: Sequence[Sequence[Example]]) -> Iterator[tuple[Sequence[Example], Scene]]:
