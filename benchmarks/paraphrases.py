@@ -27,6 +27,7 @@ from deixis.evaluation.paraphrase.pairs import (
 )
 from deixis.evaluation.paraphrase.scores import decisions, f1
 from deixis.evaluation.scores import RESAMPLES, share
+from deixis.language.words import split_words
 from deixis.paraphrase.results import THRESHOLD
 from deixis.paraphrase.word_features import all_pairs
 
@@ -123,7 +124,7 @@ def grouping(model, photos):
             for number, group in enumerate(model.group(scene, captions, captions=True))
             for text, index in zip(group, group.indices, strict=True)
         }
-        keys = [(each.caption, phrase_of(each, in_caption=False).words[-1]) for each in distinct]
+        keys = [(each.caption, *split_words(each.text)[-1:]) for each in distinct]
         found += [key in labels for key in keys]
         linked.append(adjusted_rand_index(referents(distinct), numbered(labels.get(key, key) for key in keys)))
     rows = [["phrases", len(alone), 100.0, 100 * np.mean(alone)]]
