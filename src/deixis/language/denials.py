@@ -10,7 +10,7 @@ from deixis.language.words import masked
 _PREDICATES = (Kind.COLOUR, Kind.ADJECTIVE, Kind.PARTICIPLE)
 # "A no entry sign" and "the non-smoking area" deny nothing.
 _NOTICES = word_set("sign signs symbol sticker notice zone area section room parking entry")
-_ON_PEOPLE = lexicon.CLOTHES | lexicon.BODY_PARTS | lexicon.SAFETY_GEAR
+_ON_PEOPLE = lexicon.WORN | lexicon.BODY_PARTS
 _CAN_LACK = _ON_PEOPLE | lexicon.PEOPLE | word_set("lid leaf roof window handle cloud")
 # These are looks in their own right, which the encoders know.
 _LOOKS = word_set("shirtless sleeveless backless armless")

@@ -111,7 +111,7 @@ CLOTHES = _with_plurals("""
     necklace earring bracelet backpack scarfs
 """) | word_set("jeans shorts khakis glasses sunglasses goggles shades clothes clothing attire gear leggings")
 HAIRSTYLES = word_set("long short curly wavy straight")
-SAFETY_GEAR = word_set("hardhat facemask seatbelt harness ppe hairnet")
+WORN = CLOTHES | word_set("hardhat facemask seatbelt harness ppe hairnet")
 BODY_PARTS = _with_plurals("""
     head face hair beard mustache ponytail eye ear nose mouth tongue neck shoulder arm elbow hand finger
     thumb wrist leg knee lap chest belly torso body butt tail trunk tusk horn paw mane wing back foot teeth bodys bellys

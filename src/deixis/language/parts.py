@@ -34,6 +34,7 @@ _NO_THINGS = word_set("air focus screen others rest noon pm oclock") | {"o clock
 _HEADWEAR = word_set("hat hardhat cap helmet beanie hood crown")
 _TOUCHING = word_set("on in at under inside atop")
 _POSITIVE = dict.fromkeys(("without", "has", "have", "having"), "with")
+_LEADS_TO_A_THING = _HAVING | _WEARING | _POSITIVE.keys() | grammar.PREPOSITIONS
 _SILENT = grammar.RELATIVES | grammar.COPULAS | grammar.NEGATIONS | grammar.CONJUNCTIONS | grammar.AUXILIARIES
 _SILENT |= grammar.SUBJECT_PRONOUNS | grammar.DEGREES | {"it"}
 LONGEST = 8  # words in a part; a longer run is chat, or was parsed wrongly
@@ -219,7 +220,7 @@ def _is_quality(word: str) -> bool:
 def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterator[Part]:
     chunk, is_own = expression.chunks[step.object], step.subject == expression.subject
     affirmed, said = _split_at_denial(expression, step)
-    yield from _predicate(affirmed, kind, False) if is_own else ()
+    yield from _predicate(affirmed, kind, False) if is_own and affirmed else ()
     said = [_POSITIVE.get(word, word) for word in said]
     relation, words = [word for word in said if word not in _SILENT], expression.words[chunk.start : chunk.end]
     own_noun = expression.noun(expression.subject)
@@ -259,17 +260,18 @@ def _relation(expression: Expression, step: SubExpression, kind: str) -> Iterato
 
 def _split_at_denial(expression: Expression, step: SubExpression) -> tuple[list[str], list[str]]:
     """The relation's words. One who is "standing without a hat" or "smiling with no hat" does stand or smile."""
-    said, denies = [expression.words[index] for index in step.relation], grammar.NEGATIONS
-    if denies.isdisjoint(said):
-        denies = _HAVING | _WEARING | _POSITIVE.keys() | grammar.PREPOSITIONS
-    cut = next((at for at, word in enumerate(said) if word in denies), len(said)) if step.negated else 0
+    said = [expression.words[index] for index in step.relation]
+    if not step.negated:
+        return [], said
+    openers = _LEADS_TO_A_THING if grammar.NEGATIONS.isdisjoint(said) else grammar.NEGATIONS
+    cut = next((at for at, word in enumerate(said) if word in openers), len(said))
     return said[:cut], said[cut:]
 
 
 def _other_thing(relation: Sequence[str], modifiers: Sequence[str], noun: str, kind: str, negated: bool) -> Part:
     """What the subject wears, holds or acts on is judged with it. A landmark only has to be there."""
     phrase, bare = with_article(f"{listed(modifiers)} {noun}".strip()), with_article(kind)
-    is_garment = noun.split()[-1] in lexicon.CLOTHES | lexicon.SAFETY_GEAR or noun == "top"
+    is_garment = noun.split()[-1] in lexicon.WORN or noun == "top"
     is_headwear = singular_of(noun.split()[-1]) in _HEADWEAR and not {"wearing", "wears", "in"}.isdisjoint(relation)
     if is_garment and kind == "person" and _WEARING.issuperset(relation):
         relation = ["wearing"]

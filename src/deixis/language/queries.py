@@ -60,6 +60,7 @@ _CONVERSE = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
 _COMPARISONS = frozenset({Relation.BIGGER, Relation.SMALLER, Relation.TALLER, Relation.SHORTER})
 DEFINITE = _COMPARISONS | {Relation.LEFT, Relation.RIGHT, Relation.ABOVE, Relation.BELOW, Relation.BETWEEN}
 """These are true or false of two boxes. The others only make a thing likelier to be meant."""
+BY_DISTANCE = frozenset({Relation.NEAREST, Relation.FARTHEST})
 _PLACING = lexicon.POSITIONS | lexicon.DISTANCES | lexicon.FRAME_PARTS | lexicon.PARTS | grammar.ORDINALS
 _COMPONENTS = (lexicon.BODY_PARTS | lexicon.COMPONENTS) - {"back", "body", "butt", "hair", "lap", "torso", "trunk"}
 _COVERS = word_set("blanket blankets sheet sheets cover covers quilt duvet comforter towel tarp cloth water snow")
@@ -77,7 +78,7 @@ class Link:
 
     @property
     def is_spatial(self) -> bool:
-        return self.relation in DEFINITE or self.relation in (Relation.NEAREST, Relation.FARTHEST)
+        return self.relation in DEFINITE or self.relation in BY_DISTANCE
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,9 +108,7 @@ class Query:
     @property
     def is_ranked(self) -> bool:
         """Whether an order singles the thing out: by its own measure, or by its distance from an anchor."""
-        return bool(self.ranking) or any(
-            x.is_spatial and x.relation not in DEFINITE and not x.negated for x in self.links
-        )
+        return bool(self.ranking) or any(link.relation in BY_DISTANCE and not link.negated for link in self.links)
 
     @property
     def denies(self) -> bool:

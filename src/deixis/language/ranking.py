@@ -77,6 +77,7 @@ _LINKS = grammar.COPULAS | word_set(
     "that which who it he she and the on in at to from of toward towards located positioned placed ,"
 )
 _VOCABULARY = {*_MEASURES, *_COUNTED_FROM} | grammar.ORDINALS | _FILLERS | _LINKS | _VIEWERS | {"one", "size"}
+_DENYING_A_RANK = _VOCABULARY | grammar.NEGATIONS | {"for", "ones", *grammar.NUMBERS}
 _AIMING = word_set("looking pointing staring facing aiming")
 # A ranking word is part of a name, or of another modifier, before one of these: "first base", "short sleeved".
 _NAMED_AFTER = word_set("""
@@ -114,13 +115,13 @@ def exclusion_of(expression: Expression, chunk: int) -> Ranking | None:
 
 def _denied(expression: Expression, chunk: int) -> range:
     """The last words, from a negation on, if they do nothing but rank."""
-    words, noun = expression.masked_words, expression.noun(chunk).split()
-    allowed = _VOCABULARY | grammar.NEGATIONS | {"for", "ones", *grammar.NUMBERS, *noun, *map(singular_of, noun)}
     own = (step for step in expression.sub_expressions if step.subject == chunk and step.negated)
     for start in (at for step in own for at in step.relation[:1]):
-        is_unseen = not _VIEWERS.isdisjoint(takewhile(lambda word: word not in _MEASURES, words[start:]))
-        if allowed.issuperset(words[start:]) and not is_unseen:  # "not in view, far right" denies no rank
-            return range(start, len(words))
+        said, noun = expression.masked_words[start:], expression.noun(chunk).split()
+        only_ranks = {*said} - _DENYING_A_RANK <= {*noun, *map(singular_of, noun)}
+        is_unseen = not _VIEWERS.isdisjoint(takewhile(lambda word: word not in _MEASURES, said))
+        if only_ranks and not is_unseen:  # "not in view, far right" denies no rank
+            return range(start, len(expression.words))
     return range(0)
 
 

@@ -22,11 +22,11 @@ _END = r"(?=$| ,| and | on | in )"
 _TRAIT = _any(lexicon.COLOURS | lexicon.ADJECTIVES)
 _TRAITS = rf"{_TRAIT}(?: (?:and )?{_TRAIT})*"
 _HAIR, _PERSON = _any(lexicon.COLOURS | lexicon.HAIRSTYLES), _any(lexicon.PEOPLE)
-_GARMENT = _any(lexicon.CLOTHES | lexicon.SAFETY_GEAR | {"hard hat", "safety vest", "face mask"})
+_GARMENT = _any(lexicon.WORN | {"hard hat", "safety vest", "face mask"})
 _THING = rf"(?:(?!{_any(grammar.NEVER_IN_A_CHUNK | grammar.CONJUNCTIONS | grammar.PARTICLES)} ){WORD} ){{1,5}}?"
 _THAT_IS = r"(?: (?:that|which|who))?(?: is| are)?"
 _PREPOSITION = _any(grammar.PREPOSITIONS)
-_EVERY = r"^((?:all|every|each|any|everything|anything)\b(?: [^\W_]+){0,4}?)"
+_EVERY = rf"^((?:all|every|each|any|everything|anything)\b(?: {WORD}){{0,4}}?)"
 _NOBODY = r"(?:nobody|no one|noone)"
 
 _EXCEPTIONS = [
@@ -86,15 +86,15 @@ _CHOICES = [
     Rewrite("of", rf"^((?:the )?(?:left|right|middle|top|bottom)) of (?=the {_any(grammar.NUMBERS)}\b)", r"\1 one of "),
 ]
 
-_SIDE = r"(?: hand)?(?: side)?"
+_SIDE, _IT = r"(?: hand)?(?: side)?", r"(?:it|him|her|them)"
 _CONVERSES = {
-    "left": (rf"(?:to|on|at) (?:the left{_SIDE} of (?:it|him|her|them)|its left{_SIDE})|left of it", "right of"),
-    "right": (rf"(?:to|on|at) (?:the right{_SIDE} of (?:it|him|her|them)|its right{_SIDE})|right of it", "left of"),
-    "behind": (r"behind (?:it|him|her|them)", "in front of"),
-    "front": (r"in front of (?:it|him|her|them)", "behind"),
-    "above": (r"above (?:it|him|her|them)", "below"),
-    "below": (r"below (?:it|him|her|them)", "above"),
-    "next|beside|near": (r"(?:next to|beside|near) (?:it|him|her|them)", "next to"),
+    "left": (rf"(?:to|on|at) (?:the left{_SIDE} of {_IT}|its left{_SIDE})|left of it", "right of"),
+    "right": (rf"(?:to|on|at) (?:the right{_SIDE} of {_IT}|its right{_SIDE})|right of it", "left of"),
+    "behind": (rf"behind {_IT}", "in front of"),
+    "front": (rf"in front of {_IT}", "behind"),
+    "above": (rf"above {_IT}", "below"),
+    "below": (rf"below {_IT}", "above"),
+    "next|beside|near": (rf"(?:next to|beside|near) {_IT}", "next to"),
 }
 _HAS = r" (?:with|(?:that|which|who) (?:has|have))"
 _APART = rf"(?!no |its |his |her |(?:{_THING})?{_any(lexicon.BODY_PARTS)} )"  # not "with hands behind him"

@@ -19,11 +19,12 @@ class InputPhrase:
 
 
 def read_pair(first: str, second: str, context: Sequence[str] | None) -> list[InputPhrase]:
-    phrases = [on_its_own(first), on_its_own(second)]
-    if context is not None:
-        if not isinstance(context, tuple | list) or len(context) != 2:
-            raise DeixisError("context is not two captions; give the caption of each phrase, or leave it out.")
-        phrases = [within(*each) for each in zip((first, second), context, strict=True)]
+    if context is None:
+        phrases = [on_its_own(first), on_its_own(second)]
+    elif isinstance(context, tuple | list) and len(context) == 2:
+        phrases = [within(first, context[0]), within(second, context[1])]
+    else:
+        raise DeixisError("context is not two captions; give the caption of each phrase, or leave it out.")
     return [InputPhrase(phrases[0], first, 0), InputPhrase(phrases[1], second, 1)]
 
 

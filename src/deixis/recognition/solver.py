@@ -10,7 +10,7 @@ from deixis.grounding.evidence import converted
 from deixis.grounding.selection import LIKELY
 from deixis.grounding.solution import Objects, Solution, nth
 from deixis.language import Expression
-from deixis.language.queries import DEFINITE, Query, Relation, query_of
+from deixis.language.queries import BY_DISTANCE, DEFINITE, Query, Relation, query_of
 from deixis.language.ranking import Measure, Ranking
 from deixis.recognition import geometry
 from deixis.recognition.recogniser import Recogniser
@@ -138,7 +138,7 @@ class Solver:
             partners = [at for at, each in enumerate(links) if each.relation == Relation.BETWEEN and at != index]
             far, far_chances = self._as_anchors(anchors[partners[0] if partners else index])
             truth = named = (geometry.is_between(boxes, others, far) * far_chances).max(axis=2)
-        elif link.relation in (Relation.NEAREST, Relation.FARTHEST):
+        elif link.relation in BY_DISTANCE:
             spans = geometry.distances(boxes, others[[chances.argmax()]])[:, 0]
             lead = (spans[:, None] - spans) * (1 if link.relation == Relation.NEAREST else -1)
             is_apart = geometry.relate(Relation.NEAR, boxes, others)[0][:, chances.argmax()]
